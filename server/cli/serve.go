@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"net/url"
+	"os"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/kballard/go-shellquote"
+
+	"github.com/toolyard-mcp/toolyard/server"
+	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/egress"
+)
+
+type serveCommand struct {
+	storeFlags
+	Listen       string         `env:"TOOLYARD_LISTEN" default:"127.0.0.1:7420" placeholder:"HOST:PORT" help:"Where to listen (default ${default})."`
+	PublicURL    string         `env:"TOOLYARD_PUBLIC_URL" placeholder:"URL" help:"The origin that clients use. Required off loopback."`
+	AllowOrigin  []string       `env:"TOOLYARD_ALLOW_ORIGIN" placeholder:"ORIGIN" help:"Let web pages from this origin call the gateway."`
+	AllowPrivate []netip.Prefix `env:"TOOLYARD_ALLOW_PRIVATE" placeholder:"CIDR" help:"Let anyone's URLs reach this private range, not only an operator's."`
+	RateLimit    uint32         `env:"TOOLYARD_RATE_LIMIT" default:"600" placeholder:"N" help:"Requests a minute for each key; 0 for no limit (default ${default})."`
+	LogDays      uint16         `env:"TOOLYARD_LOG_DAYS" default:"30" placeholder:"N" help:"Days to keep a call in the log (default ${default})."`
+	LogRows      uint32         `env:"TOOLYARD_LOG_ROWS" default:"1000000" placeholder:"N" help:"Calls to keep in the log at most (default ${default})."`
+	Offline      bool           `env:"TOOLYARD_OFFLINE" help:"Make no directory, provider or GitHub look-ups. This version makes none either way."`
+}
+
+// gcPercent trades a few megabytes for half the collections: the live heap is small and calls are many.
+const gcPercent = 200
+
+func (c *serveCommand) Run(ctx context.Context, t terminal) (err error) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	config, err := c.config(t)
+	if err != nil {
+		return err
+	}
+	listener, local, err := c.listen(ctx)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if config.Store, err = c.open(ctx); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, config.Store.Close()) }()
+	release, err := store.Claim(c.Data)
+	if err != nil {
+		return err
+	}
+	defer release()
+
+	reach := profile{URL: local.String()}
+	if config.URL == nil {
+		config.URL = local
+	} else {
+		reach.PublicURL = config.URL.String()
+	}
+	config.LocalHost = local.Hostname()
+	if err := c.saveProfile(ctx, config.Store, reach); err != nil {
+		return err
+	}
+	gateway, err := server.New(ctx, config)
+	if err != nil {
+		return err
+	}
+	c.greet(t, config.URL)
+	return gateway.Serve(ctx, listener)
+}
+
+func (c *serveCommand) config(t terminal) (config server.Config, err error) {
+	config = server.Config{
+		RateLimit: int(c.RateLimit), Egress: egress.Config{AllowPrivate: c.AllowPrivate}, Version: buildVersion(),
+		Retention: tools.Retention{Age: time.Duration(c.LogDays) * 24 * time.Hour, Rows: int(c.LogRows)},
+		Logger:    slog.New(slog.NewTextHandler(t.err, nil)),
+	}
+	if c.LogDays == 0 || c.LogRows == 0 {
+		return config, errors.New("--log-days and --log-rows must be at least 1")
+	}
+	for _, text := range c.AllowOrigin {
+		origin, err := parseOrigin("--allow-origin", text)
+		if err != nil {
+			return config, err
+		}
+		config.AllowOrigins = append(config.AllowOrigins, origin.String())
+	}
+	if c.PublicURL == "" {
+		return config, nil
+	}
+	if _, err := egress.ParseURL(c.PublicURL); err != nil {
+		return config, fmt.Errorf("--public-url %w", err)
+	}
+	config.URL, err = parseOrigin("--public-url", c.PublicURL)
+	return config, err
+}
+
+func parseOrigin(flag, text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme == "" || u.Host == "" || u.Path != "" && u.Path != "/" || u.RawQuery != "" || u.User != nil {
+		return nil, fmt.Errorf("%s takes an origin with no path, such as https://tools.example.com, not %q", flag, text)
+	}
+	return url.Parse(egress.Origin(u))
+}
+
+// listen returns the listener and the URL at which this machine reaches it.
+func (c *serveCommand) listen(ctx context.Context) (net.Listener, *url.URL, error) {
+	wanted, err := net.ResolveTCPAddr("tcp", c.Listen)
+	if err != nil {
+		return nil, nil, fmt.Errorf("--listen: %w", err)
+	}
+	if !wanted.IP.IsLoopback() && c.PublicURL == "" {
+		return nil, nil, fmt.Errorf("--public-url is required, because %s can be reached from other machines", c.Listen)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", wanted.String())
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	bound := *listener.Addr().(*net.TCPAddr)
+	if bound.IP.IsUnspecified() {
+		bound.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return listener, &url.URL{Scheme: "http", Host: bound.String()}, nil
+}
+
+// saveProfile writes cli.json. It keeps the keys that still work, since clients were set up with them.
+func (c *serveCommand) saveProfile(ctx context.Context, db *store.Store, reach profile) error {
+	operator, err := db.EnsureOperator(ctx)
+	if err != nil {
+		return err
+	}
+	old, _ := c.readProfile() // Without a readable one, the keys are new.
+	keep := func(value, scope string) (string, error) {
+		key, err := db.Key(ctx, store.HashKey(value))
+		if err == nil && slices.Equal(key.Scopes, []string{scope}) {
+			return value, nil
+		} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return "", err
+		}
+		return db.CreateKey(ctx, operator, "cli.json", []string{scope})
+	}
+	if reach.ManageKey, err = keep(old.ManageKey, tools.ScopeManage); err != nil {
+		return err
+	}
+	if reach.MCPKey, err = keep(old.MCPKey, tools.ScopeMCP); err != nil {
+		return err
+	}
+	return c.writeProfile(reach)
+}
+
+// greet prints no key, since a service's output ends up in logs.
+func (c *serveCommand) greet(t terminal, public *url.URL) {
+	fmt.Fprintf(t.out, "Toolyard is serving %s/mcp\nData: %s\n\n", public, c.Data)
+	if c.Data != kong.ExpandPath(defaultDataDir()) {
+		fmt.Fprintf(t.out, "In another terminal:  export TOOLYARD_DATA=%s\n", shellquote.Join(c.Data))
+	}
+	fmt.Fprint(t.out, `Add a server:         toolyard add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+Connect a client:     toolyard setup claude-code    (or claude-desktop, cursor, vscode, codex)
+Any other client:     send Authorization: Bearer with a key from toolyard key create
+`)
+}

@@ -1,0 +1,21 @@
+package server
+
+import "net/http"
+
+// direct is a response that writes itself, for the operations that stream or pass raw JSON through.
+// The generated response types would decode it and encode it again.
+type direct func(w http.ResponseWriter) error
+
+func (d direct) VisitMcpRequestResponse(w http.ResponseWriter) error           { return d(w) }
+func (d direct) VisitMcpRequestV2AliasResponse(w http.ResponseWriter) error    { return d(w) }
+func (d direct) VisitMcpServerRequestResponse(w http.ResponseWriter) error     { return d(w) }
+func (d direct) VisitMcpOpenStreamResponse(w http.ResponseWriter) error        { return d(w) }
+func (d direct) VisitMcpOpenStreamV2AliasResponse(w http.ResponseWriter) error { return d(w) }
+func (d direct) VisitMcpServerOpenStreamResponse(w http.ResponseWriter) error  { return d(w) }
+func (d direct) VisitMcpEndSessionResponse(w http.ResponseWriter) error        { return d(w) }
+func (d direct) VisitMcpEndSessionV2AliasResponse(w http.ResponseWriter) error { return d(w) }
+func (d direct) VisitMcpServerEndSessionResponse(w http.ResponseWriter) error  { return d(w) }
+func (d direct) VisitListToolsResponse(w http.ResponseWriter) error            { return d(w) }
+func (d direct) VisitCallToolResponse(w http.ResponseWriter) error             { return d(w) }
+func (d direct) VisitWatchServerProgressResponse(w http.ResponseWriter) error  { return d(w) }
+func (d direct) VisitGetOpenAPISpecResponse(w http.ResponseWriter) error       { return d(w) }

@@ -1,0 +1,83 @@
+package mcp
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"time"
+
+	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+// OpenStream serves a GET for an event stream, until the client leaves. An error means that nothing has
+// been written.
+func (d *Dispatcher) OpenStream(w http.ResponseWriter, x *Exchange) error {
+	if _, err := d.config.Catalog.View(x.Caller, x.SourceID); err != nil {
+		return err
+	}
+	if x.SessionID != "" {
+		s, err := d.session(x, x.SessionID)
+		if err == nil {
+			d.stream(s, newWriter(w, x.Request), x, ":\n\n")
+		}
+		return err
+	}
+	if x.Version != "" && !wire.IsHandshakeVersion(x.Version) {
+		return &Fault{Status: http.StatusMethodNotAllowed, Cause: wire.Errorf(wire.CodeInvalidRequest, "this revision has no GET stream; use %s", wire.Listen)}
+	}
+	// The HTTP+SSE transport: the stream is the session, and its first event says where to post.
+	s := d.remember(newSession(context.Background(), rand.Text(), x, terms{version: wire.AssumedVersion}), x.Caller)
+	defer d.sessions.Delete(s.id)
+	defer s.end()
+	d.stream(s, newWriter(w, x.Request), x, "event: endpoint\ndata: "+x.Request.URL.EscapedPath()+"?sessionId="+s.id+"\n\n")
+	return nil
+}
+
+// stream makes out the session's stream. A session has one, so a new one ends the old.
+func (d *Dispatcher) stream(s *session, out *writer, x *Exchange, opening string) {
+	ctx, cancel := context.WithCancel(x.Request.Context())
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+	s.mu.Lock()
+	if s.stream != nil {
+		s.closeStream()
+	}
+	s.stream, s.closeStream = out, cancel
+	s.mu.Unlock()
+
+	if out.sendText([]byte(opening)) == nil {
+		d.pump(ctx, x.Caller, out, s.news, nil)
+	}
+
+	s.mu.Lock()
+	if s.lastUsed = time.Now(); s.stream == out {
+		s.stream = nil
+	}
+	s.mu.Unlock()
+	out.finish(http.StatusOK, false)
+}
+
+// postToStream serves a POST of the HTTP+SSE transport, whose replies go to the session's stream.
+func (d *Dispatcher) postToStream(w http.ResponseWriter, x *Exchange, view *tools.View) error {
+	s, err := d.session(x, x.StreamID)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	out := s.stream
+	s.mu.Unlock()
+	if out == nil {
+		return errUnknownSession
+	}
+	go func() {
+		defer x.Payload.Buffer.Release()
+		replies, _ := d.serve(s, x, view, out, nil)
+		defer release(replies)
+		for _, reply := range replies {
+			_ = out.send(reply)
+		}
+	}()
+	w.WriteHeader(http.StatusAccepted)
+	return nil
+}

@@ -1,0 +1,143 @@
+package mcp
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+// EventStream is the media type of server-sent events.
+const EventStream = "text/event-stream"
+
+// writePatience is how long a client may leave a write unread before it is cut off.
+const writePatience = 30 * time.Second
+
+var (
+	errNoStream = errors.New("the client has no stream open")
+	jsonType    = []string{"application/json"}
+)
+
+// writer is one HTTP response. It is JSON, unless something is sent before the result: then it turns into
+// an event stream. It is safe for concurrent use, and does nothing after finish.
+type writer struct {
+	w http.ResponseWriter
+	// mayStream and mustStream follow from the Accept header.
+	mayStream, mustStream bool
+
+	mu                  sync.Mutex
+	streaming, finished bool
+}
+
+func newWriter(w http.ResponseWriter, r *http.Request) *writer {
+	accept := r.Header.Get("Accept")
+	if all := r.Header["Accept"]; len(all) > 1 {
+		accept = strings.Join(all, ",")
+	}
+	named, anything := strings.Contains(accept, EventStream), strings.Contains(accept, "*/*")
+	return &writer{w: w, mayStream: named, mustStream: named && !anything && !strings.Contains(accept, "application/json")}
+}
+
+// StartEventStream sends the header of an event stream.
+func StartEventStream(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", EventStream)
+	w.Header().Set("Cache-Control", "no-cache, no-transform")
+	w.Header().Set("X-Accel-Buffering", "no")
+	w.WriteHeader(http.StatusOK)
+}
+
+// WriteEvent sends the text of an event at once.
+func WriteEvent(w http.ResponseWriter, text []byte) error {
+	control := http.NewResponseController(w)
+	_ = control.SetWriteDeadline(time.Now().Add(writePatience))
+	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
+	if _, err := w.Write(text); err != nil {
+		return err
+	}
+	return control.Flush()
+}
+
+// send writes a message as an event.
+func (o *writer) send(m *wire.Message) error {
+	event := wire.NewBuffer(m.Size())
+	defer event.Release()
+	event.Bytes = append(m.Append(append(event.Bytes, "event: message\ndata: "...)), "\n\n"...)
+	return o.sendText(event.Bytes)
+}
+
+func (o *writer) sendText(text []byte) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.finished || !o.mayStream {
+		return errNoStream
+	}
+	if !o.streaming {
+		o.streaming = true
+		StartEventStream(o.w)
+	}
+	return WriteEvent(o.w, text)
+}
+
+func (o *writer) isFinished() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.finished
+}
+
+// finish writes the replies, if there are any, and ends the response.
+func (o *writer) finish(status int, batch bool, replies ...*wire.Message) {
+	o.mu.Lock()
+	asEvents := o.streaming || status == http.StatusOK && (o.mustStream || o.mayStream && len(replies) == 0)
+	o.finished = !asEvents
+	o.mu.Unlock()
+	switch {
+	case asEvents:
+		if len(replies) == 0 {
+			_ = o.sendText(nil)
+		}
+		for _, reply := range replies {
+			_ = o.send(reply)
+		}
+		o.mu.Lock()
+		o.finished = true
+		o.mu.Unlock()
+	case len(replies) == 0:
+		o.w.WriteHeader(http.StatusAccepted)
+	default:
+		body := encodeReplies(batch, replies)
+		WriteJSON(o.w, status, body.Bytes)
+		body.Release()
+	}
+}
+
+func encodeReplies(batch bool, replies []*wire.Message) *wire.Buffer {
+	body := wire.NewBuffer(replies[0].Size())
+	if !batch {
+		body.Bytes = replies[0].Append(body.Bytes)
+		return body
+	}
+	separator := byte('[')
+	for _, reply := range replies {
+		body.Bytes, separator = reply.Append(append(body.Bytes, separator)), ','
+	}
+	body.Bytes = append(body.Bytes, ']')
+	return body
+}
+
+// WriteJSON sends a body that is already encoded. A client that has left, or stops reading, just misses it.
+func WriteJSON(w http.ResponseWriter, status int, body []byte) {
+	const neverBlocks = 16 << 10
+	header := w.Header()
+	header["Content-Type"], header["Content-Length"] = jsonType, []string{strconv.Itoa(len(body))}
+	if len(body) > neverBlocks {
+		// A second for every 64 KiB lets a slow link finish a large reply.
+		patience := writePatience + time.Duration(len(body)>>16)*time.Second
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience))
+	}
+	w.WriteHeader(status)
+	_, _ = w.Write(body)
+}

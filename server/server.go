@@ -1,0 +1,137 @@
+// Package server is the gateway's HTTP edge. It wires the parts together and plugs them into the stubs that
+// are generated from the contract, with one file of handlers for each of the contract's tags.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/labstack/echo/v4"
+
+	"github.com/toolyard-mcp/toolyard/gen/stubs"
+	"github.com/toolyard-mcp/toolyard/openapi"
+	"github.com/toolyard-mcp/toolyard/server/auth"
+	"github.com/toolyard-mcp/toolyard/server/mcp"
+	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/egress"
+	"github.com/toolyard-mcp/toolyard/tools/upstream"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+// Config sets up a Server.
+type Config struct {
+	// Store stays the caller's to close, after the server.
+	Store *store.Store
+	// URL is where clients reach the gateway: an origin, with no path.
+	URL *url.URL
+	// LocalHost is the address at which commands on the same machine reach it, if that is not loopback.
+	LocalHost string
+	// AllowOrigins lists the web origins, besides the gateway's own, whose pages may call it.
+	AllowOrigins []string
+	// RateLimit is requests a minute for each credential. Zero means no limit.
+	RateLimit int
+	Retention tools.Retention
+	Egress    egress.Config
+	Version   string
+	// Logger may be nil.
+	Logger *slog.Logger
+}
+
+// Server is a gateway. It implements the generated interface, so an operation with no handler does not compile.
+type Server struct {
+	config   Config
+	echo     *echo.Echo
+	contract func() ([]byte, error)
+	// closing is closed when shutdown begins.
+	closing chan struct{}
+
+	auth       *auth.Authenticator
+	limiter    *auth.Limiter
+	catalog    *tools.Catalog
+	gate       *tools.Gate
+	egress     *egress.Policy
+	servers    *upstream.Registry
+	dispatcher *mcp.Dispatcher
+}
+
+// New loads the stored sources and returns a gateway that is ready to serve. Serve ends it.
+func New(ctx context.Context, config Config) (*Server, error) {
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	contract, err := openapi.Load()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{
+		config: config, closing: make(chan struct{}),
+		auth: auth.New(config.Store), limiter: auth.NewLimiter(config.RateLimit), catalog: new(tools.Catalog),
+		gate:   &tools.Gate{Log: tools.NewCallLog(config.Store, config.Retention, config.Logger)},
+		egress: egress.NewPolicy(config.Egress),
+	}
+	identity := wire.Object{{Name: "name", Value: wire.String(productName)}, {Name: "version", Value: wire.String(config.Version)}}.Value()
+	s.servers, err = upstream.Open(ctx, upstream.Config{
+		Store: config.Store, Catalog: s.catalog, Gate: s.gate, Egress: s.egress, Logger: config.Logger, ClientInfo: identity,
+	})
+	if err != nil {
+		s.gate.Log.Close()
+		return nil, err
+	}
+	s.dispatcher = mcp.NewDispatcher(mcp.Config{
+		Catalog: s.catalog, Gate: s.gate, Sealer: config.Store.Sealer, Logger: config.Logger, ServerInfo: identity,
+	})
+	s.route(contract)
+	return s, nil
+}
+
+func (s *Server) route(contract *openapi3.T) {
+	s.contract = sync.OnceValues(contract.MarshalJSON)
+	s.echo = echo.New()
+	s.echo.HTTPErrorHandler, s.echo.Binder = s.writeError, binder{}
+	s.echo.Pre(s.checkSite)
+	admission := map[string][]echo.MiddlewareFunc{}
+	for _, route := range routesOf(contract) {
+		admission[route.id] = []echo.MiddlewareFunc{s.admit(route)}
+	}
+	stubs.RegisterHandlersWithOptions(s.echo, stubs.NewStrictHandler(s, nil), stubs.RegisterHandlersOptions{OperationMiddlewares: admission})
+}
+
+// drainLimit is how long calls in flight get to finish at shutdown.
+const drainLimit = 5 * time.Second
+
+// Serve answers requests until the context ends. It then lets calls finish, stops every child and writes
+// the rest of the call log.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	web := &http.Server{
+		Handler: s.echo, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 128 << 10,
+		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(listener) }()
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	close(s.closing)
+	s.dispatcher.Close()
+	drain := func(limit time.Duration) {
+		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
+		defer cancel()
+		_ = web.Shutdown(patience)
+	}
+	drain(drainLimit)
+	s.servers.Close()
+	drain(time.Second) // For the errors of the calls that were cut off.
+	err = errors.Join(err, web.Close())
+	s.gate.Log.Close()
+	s.egress.Close()
+	return err
+}

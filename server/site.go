@@ -1,0 +1,66 @@
+package server
+
+import (
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/egress"
+)
+
+const exposedHeaders = "Mcp-Session-Id, WWW-Authenticate, Retry-After, Content-Disposition, " +
+	"RateLimit-Limit, RateLimit-Remaining, RateLimit-Reset, RateLimit-Policy"
+
+// checkSite keeps other web sites out: by Host against DNS rebinding, and by Origin against their scripts.
+func (s *Server) checkSite(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		request, header := c.Request(), c.Response().Header()
+		// Probes come to whatever address the process has, and learn nothing.
+		if !s.isOwnHost(request.Host) && request.URL.Path != "/healthz" && request.URL.Path != "/readyz" {
+			return tools.Errorf(tools.CodeForbidden, "this gateway does not answer for the host %.100q", request.Host).
+				WithHint("Start it with --public-url set to the address that clients use.")
+		}
+		if request.Header["Origin"] == nil {
+			return next(c)
+		}
+		origin := request.Header.Get("Origin")
+		if origin == "http://"+request.Host && isLoopback(hostname(request.Host)) || origin == egress.Origin(s.config.URL) {
+			return next(c)
+		}
+		if !slices.Contains(s.config.AllowOrigins, origin) {
+			return tools.Errorf(tools.CodeForbidden, "pages from the origin %.100q may not call this gateway", origin).
+				WithHint("Start it with --allow-origin to let them.")
+		}
+		header.Set("Access-Control-Allow-Origin", origin)
+		header.Set("Access-Control-Expose-Headers", exposedHeaders)
+		header.Add("Vary", "Origin")
+		if request.Method != http.MethodOptions {
+			return next(c)
+		}
+		// Tools choose the names of their Mcp-Param headers, so no fixed list would do.
+		header.Set("Access-Control-Allow-Headers", request.Header.Get("Access-Control-Request-Headers"))
+		header.Set("Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE")
+		header.Set("Access-Control-Max-Age", "600")
+		return c.NoContent(http.StatusNoContent)
+	}
+}
+
+func (s *Server) isOwnHost(host string) bool {
+	if host == s.config.URL.Host {
+		return true
+	}
+	name := hostname(host)
+	return isLoopback(name) || name != "" && name == s.config.LocalHost || strings.EqualFold(name, s.config.URL.Hostname())
+}
+
+func hostname(host string) string { return (&url.URL{Host: host}).Hostname() }
+
+func isLoopback(name string) bool {
+	address, err := netip.ParseAddr(name)
+	return err == nil && address.IsLoopback() || strings.EqualFold(name, "localhost")
+}

@@ -1,0 +1,190 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/getkin/kin-openapi/openapi3filter"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+
+	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+// Requests are checked by kin-openapi's own schema walker. Its JSON Schema 2020-12 mode compiles the schema
+// for each request, at a hundred times the cost; the contract keeps to keywords that both enforce.
+
+var parameterOptions = &openapi3filter.Options{SkipSettingDefaults: true}
+
+func validateParameters(c echo.Context, r *route) error {
+	// With no Route in the input, kin-openapi uses the walker.
+	input := &openapi3filter.RequestValidationInput{Request: c.Request(), Options: parameterOptions}
+	for i, name := range c.ParamNames() {
+		if input.PathParams == nil {
+			input.PathParams = map[string]string{}
+		}
+		input.PathParams[name] = c.ParamValues()[i]
+	}
+	for _, parameter := range r.parameters {
+		if !parameter.Required && parameter.isAbsent(input.Request) {
+			continue
+		}
+		if err := openapi3filter.ValidateParameter(input.Request.Context(), input, parameter.Parameter); err != nil {
+			problem := "is missing or has the wrong type"
+			if broken, ok := errors.AsType[*openapi3.SchemaError](err); ok {
+				problem = reason(broken)
+			}
+			return tools.Invalid(parameter.Name, problem)
+		}
+	}
+	return nil
+}
+
+func validateBody(body []byte, schema *openapi3.Schema) error {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), wire.Lenient)
+	value, err := outline(decoder, schema)
+	if err == nil && len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
+		err = errors.New("text follows the JSON value")
+	}
+	if err != nil {
+		return notJSON(err)
+	}
+	return validate(value, schema)
+}
+
+func notJSON(err error) *tools.Error {
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return tools.Errorf(tools.CodeBadRequest, "the body is not valid JSON: %.300s", strings.TrimPrefix(err.Error(), "jsontext: "))
+}
+
+// outline decodes a value as deep as its schema looks. Below that, an object or array is checked for syntax
+// and stands as an empty one, so that a payload costs no memory here.
+func outline(decoder *jsontext.Decoder, schema *openapi3.Schema) (any, error) {
+	switch kind := decoder.PeekKind(); {
+	case kind == '{' && schema != nil && (schema.Properties != nil || schema.AdditionalProperties.Schema != nil):
+		return outlineObject(decoder, schema)
+	case kind == '[' && schema != nil && schema.Items != nil:
+		elements := []any{}
+		_, err := decoder.ReadToken()
+		for err == nil && decoder.PeekKind() != ']' {
+			var element any
+			element, err = outline(decoder, schema.Items.Value)
+			if schema.MaxItems == nil || len(elements) <= int(*schema.MaxItems) {
+				elements = append(elements, element)
+			}
+		}
+		if err == nil {
+			_, err = decoder.ReadToken()
+		}
+		return elements, err
+	}
+	value, err := decoder.ReadValue()
+	return shallow(value), err
+}
+
+func outlineObject(decoder *jsontext.Decoder, schema *openapi3.Schema) (any, error) {
+	members := map[string]any{}
+	if _, err := decoder.ReadToken(); err != nil {
+		return nil, err
+	}
+	for decoder.PeekKind() != '}' {
+		quoted, err := decoder.ReadValue()
+		if err != nil {
+			return nil, err
+		}
+		name := wire.Text(quoted)
+		if _, repeated := members[name]; repeated {
+			return nil, fmt.Errorf("%w: %.80q", wire.ErrRepeatedName, name)
+		}
+		described := cmp.Or(schema.Properties[name], schema.AdditionalProperties.Schema)
+		if described == nil {
+			err = decoder.SkipValue()
+		} else {
+			members[name], err = outline(decoder, described.Value)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	_, err := decoder.ReadToken()
+	return members, err
+}
+
+// shallow returns a scalar as kin-openapi takes it, and an empty stand-in for an object or an array.
+func shallow(value wire.Value) any {
+	switch value.Kind() {
+	case '"':
+		return wire.Text(value)
+	case '0':
+		number, _ := strconv.ParseFloat(string(value), 64)
+		return max(min(number, math.MaxFloat64), -math.MaxFloat64)
+	case 't', 'f':
+		return value.Kind() == 't'
+	case '{':
+		return map[string]any(nil)
+	case '[':
+		return []any(nil)
+	}
+	return nil
+}
+
+// validate checks an outline, and names every field at fault.
+func validate(value any, schema *openapi3.Schema) error {
+	if schema.VisitJSON(value) == nil {
+		return nil
+	}
+	fields := map[string][]string{}
+	collectProblems(schema.VisitJSON(value, openapi3.MultiErrors()), fields)
+	first := slices.Min(slices.Collect(maps.Keys(fields)))
+	invalid := tools.Invalid(first, fields[first][0])
+	invalid.Fields = fields
+	return invalid
+}
+
+const maxProblems = 100
+
+func collectProblems(err error, fields map[string][]string) {
+	switch err := err.(type) { //nolint:errorlint // kin-openapi nests these two directly.
+	case openapi3.MultiError:
+		for _, each := range err {
+			if len(fields) < maxProblems {
+				collectProblems(each, fields)
+			}
+		}
+	case *openapi3.SchemaError:
+		field := dotted(slices.Values(err.JSONPointer()))
+		fields[field] = append(fields[field], reason(err))
+	default:
+		fields["body"] = append(fields["body"], "is not valid")
+	}
+}
+
+// reason words a schema's complaint so that it reads on from the field's name. It never repeats the value.
+func reason(err *openapi3.SchemaError) string {
+	switch schema := err.Schema; err.SchemaField {
+	case "required":
+		return "is required"
+	case "type", "nullable":
+		return "must be of type " + strings.Join(schema.Type.Slice(), " or ")
+	case "enum":
+		return "must be one of " + string(wire.Marshal(schema.Enum))
+	}
+	return "is not valid: " + err.Reason
+}
+
+func dotted(path iter.Seq[string]) string {
+	return fmt.Sprintf("%.200s", cmp.Or(strings.Join(slices.Collect(path), "."), "body"))
+}

@@ -1,0 +1,103 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Call is one row of the call log. It never holds arguments or results.
+type Call struct {
+	// ID grows with time, so the table needs no other index to be read or pruned by age.
+	ID             int64
+	UserID         string
+	OrganizationID string
+	CredentialID   string
+	// Via is the interface that was used, such as "mcp".
+	Via string
+	// Action is "read" or "write" for a tool call, or names another act, such as "export".
+	Action     string
+	SourceID   string
+	Tool       string
+	StartedUs  int64
+	DurationUs int64
+	Outcome    string
+}
+
+// CallID returns the lowest id of a call that started at t. The low bits tell apart calls of one microsecond.
+func CallID(t time.Time) int64 { return t.UnixMicro() << 10 }
+
+// callsPerInsert keeps a statement well under every database's limit on parameters.
+const callsPerInsert = 64
+
+var callColumns = []string{
+	"id", "user_id", "organization_id", "credential_id", "via", "action", "source_id", "tool", "started_us", "duration_us", "outcome",
+}
+
+// SaveCalls stores calls in one durable transaction. A call that is already there gets its new duration
+// and outcome. No id may appear twice.
+//
+// Every tool call ends up here, so this one statement is prepared by hand: GORM's Create reflects on
+// each field and prepares each batch anew.
+func (s *Store) SaveCalls(ctx context.Context, calls []Call) error {
+	tx, err := s.pool.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // It does nothing after a commit, and closes the statements.
+	var insert *sql.Stmt
+	values := make([]any, 0, min(len(calls), callsPerInsert)*len(callColumns))
+	for batch := range slices.Chunk(calls, callsPerInsert) {
+		if insert == nil || len(batch) < callsPerInsert {
+			if insert, err = tx.PrepareContext(ctx, s.upsertCalls(len(batch))); err != nil {
+				return err
+			}
+		}
+		values = values[:0]
+		for _, c := range batch {
+			values = append(values,
+				c.ID, c.UserID, c.OrganizationID, c.CredentialID, c.Via, c.Action, c.SourceID, c.Tool, c.StartedUs, c.DurationUs, c.Outcome)
+		}
+		if _, err := insert.ExecContext(ctx, values...); err != nil {
+			return err
+		}
+	}
+	return tx.Commit()
+}
+
+// upsertCalls returns the statement for a number of rows, with the database's own placeholders.
+func (s *Store) upsertCalls(rows int) string {
+	row := "(?" + strings.Repeat(",?", len(callColumns)-1) + ")"
+	text := "INSERT INTO calls (" + strings.Join(callColumns, ",") + ") VALUES " + row + strings.Repeat(","+row, rows-1) +
+		" ON CONFLICT (id) DO UPDATE SET duration_us = excluded.duration_us, outcome = excluded.outcome"
+	return s.db.Raw(text, make([]any, rows*len(callColumns))...).Statement.SQL.String()
+}
+
+// Calls returns the newest calls, newest first.
+func (s *Store) Calls(ctx context.Context, limit int) (calls []Call, err error) {
+	err = s.db.WithContext(ctx).Order("id DESC").Limit(limit).Find(&calls).Error
+	return calls, err
+}
+
+// PruneCalls removes the calls that started before a time, and all but the newest keep.
+func (s *Store) PruneCalls(ctx context.Context, before time.Time, keep int) error {
+	db := s.db.WithContext(ctx)
+	var excess []int64
+	if err := db.Model(&Call{}).Order("id DESC").Offset(keep).Limit(1).Pluck("id", &excess).Error; err != nil {
+		return err
+	}
+	oldestKept := CallID(before)
+	if len(excess) > 0 {
+		oldestKept = max(oldestKept, excess[0]+1)
+	}
+	// Small steps let write calls, which wait for the disk, go in between.
+	const step = 5000
+	for {
+		result := db.Where("id IN (?)", db.Model(&Call{}).Select("id").Where("id < ?", oldestKept).Limit(step)).Delete(&Call{})
+		if result.Error != nil || result.RowsAffected < step {
+			return result.Error
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package tools
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Entry is one source in the catalog. It does not change once it is published.
+type Entry struct {
+	ID, Slug string
+	Owner    Owner
+	Source   Source
+	// Connected is false for a source that is known but offers nothing now.
+	Connected bool
+	Listing   *Listing
+	// UserListings replace Listing for users whose own child has changed its lists.
+	UserListings map[string]*Listing
+}
+
+// ListingFor returns the lists as one user sees them.
+func (e *Entry) ListingFor(userID string) *Listing {
+	if own := e.UserListings[userID]; own != nil {
+		return own
+	}
+	return e.Listing
+}
+
+// Catalog holds every source. Readers take an immutable snapshot and never wait for a writer or a source.
+// The zero value is empty and ready for concurrent use.
+type Catalog struct {
+	current atomic.Pointer[snapshot]
+
+	mu       sync.Mutex
+	watchers map[*watcher]struct{}
+}
+
+type snapshot struct {
+	entries map[string]*Entry
+	// views caches what each caller sees, by viewKey.
+	views sync.Map
+}
+
+type viewKey struct{ user, organization, source string }
+
+type watcher struct {
+	caller   *Caller
+	sourceID string
+	changed  func(KindSet)
+}
+
+// Publish adds or replaces an entry and tells those who see it which lists changed.
+// With a user id, it tells only that user.
+func (c *Catalog) Publish(entry *Entry, changed KindSet, userID string) {
+	c.update(entry, changed, userID, func(entries map[string]*Entry) { entries[entry.ID] = entry })
+}
+
+// Remove takes an entry out.
+func (c *Catalog) Remove(entry *Entry) {
+	c.update(entry, AllKinds, "", func(entries map[string]*Entry) { delete(entries, entry.ID) })
+}
+
+func (c *Catalog) update(entry *Entry, changed KindSet, userID string, change func(map[string]*Entry)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	next := &snapshot{entries: map[string]*Entry{}}
+	maps.Copy(next.entries, c.snapshot().entries)
+	change(next.entries)
+	c.current.Store(next)
+	if changed == 0 {
+		return
+	}
+	for w := range c.watchers {
+		if w.caller.Calls(entry.Owner) && (w.sourceID == "" || w.sourceID == entry.ID) && (userID == "" || userID == w.caller.UserID) {
+			w.changed(changed)
+		}
+	}
+}
+
+func (c *Catalog) snapshot() *snapshot {
+	if current := c.current.Load(); current != nil {
+		return current
+	}
+	return new(snapshot)
+}
+
+// Watch calls changed, which must not block, whenever lists change in the view with the same arguments.
+func (c *Catalog) Watch(caller *Caller, sourceID string, changed func(KindSet)) (stop func()) {
+	w := &watcher{caller, sourceID, changed}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.watchers == nil {
+		c.watchers = map[*watcher]struct{}{}
+	}
+	c.watchers[w] = struct{}{}
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.watchers, w)
+	}
+}
+
+// View returns what a caller may use: every source under public names, or with a source id, that source
+// under its own names.
+func (c *Catalog) View(caller *Caller, sourceID string) (*View, error) {
+	current := c.snapshot()
+	if sourceID != "" {
+		entry := current.entries[sourceID]
+		if entry == nil || !caller.Calls(entry.Owner) {
+			return nil, UnknownServer(sourceID)
+		}
+		if !entry.Connected {
+			return nil, Disconnected(entry.Slug)
+		}
+	}
+	key := viewKey{caller.UserID, caller.OrganizationID, sourceID}
+	if view, ok := current.views.Load(key); ok {
+		return view.(*View), nil
+	}
+	view := &View{single: sourceID != "", bySlug: map[string]Listed{}}
+	for _, entry := range current.entries {
+		if caller.Calls(entry.Owner) && (sourceID == "" || sourceID == entry.ID) {
+			listed := Listed{entry, entry.ListingFor(caller.UserID)}
+			view.bySlug[entry.Slug] = listed
+			if entry.Connected {
+				view.Sources = append(view.Sources, listed)
+			}
+		}
+	}
+	slices.SortFunc(view.Sources, func(a, b Listed) int { return cmp.Compare(a.Entry.Slug, b.Entry.Slug) })
+	view.collisions = sync.OnceValue(view.findCollisions)
+	current.views.Store(key, view)
+	return view, nil
+}
+
+// UnknownServer is the error for an id that does not exist, and for someone else's.
+func UnknownServer(id string) *Error {
+	return Errorf(CodeNotFound, "there is no server with the id %.100q", id).WithHint("Run: toolyard status")
+}

@@ -1,0 +1,60 @@
+package tools
+
+import "fmt"
+
+// Code names a kind of failure. The server maps each to a status in one place.
+type Code string
+
+// Codes that callers see.
+const (
+	CodeValidation    Code = "VALIDATION_ERROR"
+	CodeBadRequest    Code = "BAD_REQUEST"
+	CodeUnauthorized  Code = "UNAUTHORIZED"
+	CodeForbidden     Code = "FORBIDDEN"
+	CodeNotFound      Code = "NOT_FOUND"
+	CodeMethod        Code = "METHOD_NOT_ALLOWED"
+	CodeDisconnected  Code = "DISCONNECTED"
+	CodeGone          Code = "GONE"
+	CodeTooLarge      Code = "PAYLOAD_TOO_LARGE"
+	CodeMediaType     Code = "UNSUPPORTED_MEDIA_TYPE"
+	CodeRateLimited   Code = "RATE_LIMITED"
+	CodeConnectFailed Code = "CONNECT_FAILED"
+	CodeUpstream      Code = "UPSTREAM_ERROR"
+	CodeTimeout       Code = "UPSTREAM_TIMEOUT"
+	CodeUnavailable   Code = "UNAVAILABLE"
+	CodeInternal      Code = "INTERNAL_ERROR"
+)
+
+// Error is a failure whose text is safe to show to the caller. Any other error is not.
+type Error struct {
+	Code    Code
+	Message string
+	// Hint is the cure, where one is known.
+	Hint string
+	// Fields maps a dotted path in the input to what is wrong there.
+	Fields map[string][]string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf returns an Error with no hint.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// WithHint returns a copy that names the cure.
+func (e *Error) WithHint(format string, args ...any) *Error {
+	hinted := *e
+	hinted.Hint = fmt.Sprintf(format, args...)
+	return &hinted
+}
+
+// Invalid returns the error for one field of the input. The problem reads on from the field's name.
+func Invalid(field, problem string) *Error {
+	return &Error{Code: CodeValidation, Message: field + " " + problem, Fields: map[string][]string{field: {problem}}}
+}
+
+// Disconnected returns the error for a request to a source that is not connected.
+func Disconnected(slug string) *Error {
+	return Errorf(CodeDisconnected, "server %s is disconnected", slug).WithHint("Run: toolyard connect %s", slug)
+}

@@ -1,0 +1,81 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+// Outcomes in the call log.
+const (
+	// OutcomeUnknown marks a write that is under way, or was when the gateway stopped.
+	OutcomeUnknown       = "unknown"
+	OutcomeOK            = "ok"
+	OutcomeToolError     = "tool_error"
+	OutcomeInputRequired = "input_required"
+	OutcomeFailed        = "failed"
+	OutcomeTimeout       = "timeout"
+	OutcomeCancelled     = "cancelled"
+)
+
+// Gate is the one way from any interface to a tool. It is safe for concurrent use.
+type Gate struct{ Log *CallLog }
+
+// Call checks that the caller may use a source's tool, records the call and makes it.
+// A write is on disk before it is sent, and is not sent if it cannot be recorded.
+func (g *Gate) Call(ctx context.Context, entry *Entry, tool *Tool, request *Request) (*wire.Message, error) {
+	if !request.Caller.Sees(entry.Owner) {
+		return nil, Unknown(Tools, tool.Name)
+	}
+	request.Method, request.Tool = wire.CallTool, tool
+	request.Params = request.Params.With("name", wire.String(tool.Name))
+
+	start := time.Now()
+	row := g.Log.newRow(request.Caller, request.Via, "read", start)
+	row.SourceID, row.Tool = entry.ID, tool.Name
+	if !tool.ReadOnly {
+		row.Action, row.Outcome = "write", OutcomeUnknown
+		if err := g.Log.commit(row); err != nil {
+			return nil, err
+		}
+	}
+	reply, err := entry.Source.Call(ctx, request)
+	row.DurationUs, row.Outcome = time.Since(start).Microseconds(), outcome(reply, err)
+	g.Log.add(row)
+	return reply, err
+}
+
+// Audit puts an act other than a tool call on disk before it is done.
+func (g *Gate) Audit(caller *Caller, via, action string) error {
+	row := g.Log.newRow(caller, via, action, time.Now())
+	row.Outcome = OutcomeOK
+	return g.Log.commit(row)
+}
+
+func (l *CallLog) newRow(caller *Caller, via, action string, start time.Time) store.Call {
+	return store.Call{
+		ID:     l.nextID(start),
+		UserID: caller.UserID, OrganizationID: caller.OrganizationID, CredentialID: caller.CredentialID,
+		Via: via, Action: action, StartedUs: start.UnixMicro(),
+	}
+}
+
+func outcome(reply *wire.Message, err error) string {
+	if failure, ok := errors.AsType[*Error](err); ok && failure.Code == CodeTimeout {
+		return OutcomeTimeout
+	}
+	switch {
+	case errors.Is(err, context.Canceled):
+		return OutcomeCancelled
+	case err != nil:
+		return OutcomeFailed
+	case wire.IsInputRequired(reply.Result):
+		return OutcomeInputRequired
+	case reply.Result.True("isError"):
+		return OutcomeToolError
+	}
+	return OutcomeOK
+}

@@ -1,0 +1,179 @@
+package tools
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+// Kind is one of the four lists that a source has.
+type Kind int
+
+// The lists.
+const (
+	Tools Kind = iota
+	Prompts
+	Resources
+	Templates
+)
+
+// Kinds holds the protocol's words for each list.
+var Kinds = [...]struct {
+	// Method lists it, Member holds it in the result, and Key identifies an entry.
+	Method, Member, Key string
+	// Capability declares it, and Changed announces a change.
+	Capability, Changed string
+}{
+	Tools:     {wire.ListTools, "tools", "name", "tools", wire.ToolsChanged},
+	Prompts:   {wire.ListPrompts, "prompts", "name", "prompts", wire.PromptsChanged},
+	Resources: {wire.ListResources, "resources", "uri", "resources", wire.ResourcesChanged},
+	Templates: {wire.ListTemplates, "resourceTemplates", "uriTemplate", "resources", wire.ResourcesChanged},
+}
+
+// KindSet is a set of lists.
+type KindSet uint8
+
+// AllKinds holds every list.
+const AllKinds KindSet = 1<<len(Kinds) - 1
+
+// Has reports whether the set holds a list.
+func (s KindSet) Has(kind Kind) bool { return s&(1<<kind) != 0 }
+
+// ChangedBy returns the lists that a notification says have changed.
+func ChangedBy(method string) (set KindSet) {
+	for kind := range Kinds {
+		if Kinds[kind].Changed == method {
+			set |= 1 << kind
+		}
+	}
+	return set
+}
+
+// Offer is what a source says of itself, in its own words. It is stored as JSON.
+type Offer struct {
+	ServerInfo   wire.Value `json:"serverInfo,omitzero"`
+	Capabilities wire.Value `json:"capabilities,omitzero"`
+	Instructions string     `json:"instructions,omitzero"`
+	// Lists is indexed by Kind.
+	Lists [len(Kinds)][]wire.Value `json:"lists"`
+}
+
+// Declares reports whether the source has a capability.
+func (o *Offer) Declares(capability string) bool {
+	return wire.AsObject(o.Capabilities).Object(capability) != nil
+}
+
+// Item is one entry of a list, ready to be sent.
+type Item struct {
+	// Key is the source's own name, URI or template.
+	Key string
+	// Public is a tool's or a prompt's name on /mcp.
+	Public string
+	// Tool is nil in the other lists.
+	Tool *Tool
+	// rest is the encoded entry after its key, for clients of each era.
+	rest [2][]byte
+}
+
+// Tool is what the gate and the transports need to know of a tool.
+type Tool struct {
+	Name string
+	// ReadOnly is set only if the tool declares it.
+	ReadOnly bool
+	Mirrored []wire.MirroredParam
+}
+
+// Append writes the entry under a key of the caller's choice.
+func (i *Item) Append(dst []byte, kind Kind, key string, era wire.Era) []byte {
+	dst = append(append(append(dst, `{"`...), Kinds[kind].Key...), `":`...)
+	return append(wire.AppendString(dst, key), i.rest[era]...)
+}
+
+// Listing is an Offer, checked and indexed. It does not change once it is built.
+type Listing struct {
+	Offer Offer
+	Items [len(Kinds)][]*Item
+	// Problems names the entries that were left out or that some clients will refuse.
+	Problems []api.ListProblem
+
+	byKey    [len(Kinds)]map[string]*Item
+	byPublic [Prompts + 1]map[string]*Item
+	patterns []uriPattern
+	// size is about the length of each list, encoded.
+	size [len(Kinds)]int
+}
+
+// NewListing checks an offer. A malformed entry is left out, since a client that met it would drop the list.
+func NewListing(slug string, offer Offer) *Listing {
+	l := &Listing{Offer: offer, Problems: []api.ListProblem{}}
+	for kind, entries := range offer.Lists {
+		l.byKey[kind] = make(map[string]*Item, len(entries))
+		if Kind(kind) <= Prompts {
+			l.byPublic[kind] = make(map[string]*Item, len(entries))
+		}
+		for position, entry := range entries {
+			definition := wire.AsObject(entry)
+			if err := l.add(slug, Kind(kind), definition); err != nil {
+				name := definition.Text(Kinds[kind].Key)
+				if name == "" {
+					name = fmt.Sprintf("%s[%d]", Kinds[kind].Member, position)
+				}
+				l.Problems = append(l.Problems, api.ListProblem{Name: name, Reason: err.Error(), LeftOut: true})
+			}
+		}
+	}
+	return l
+}
+
+// Find returns the entry with the source's own key, or nil.
+func (l *Listing) Find(kind Kind, key string) *Item { return l.byKey[kind][key] }
+
+func (l *Listing) add(slug string, kind Kind, definition wire.Object) error {
+	definition, err := checkDefinition(kind, definition)
+	if err != nil {
+		return err
+	}
+	item := &Item{Key: definition.Text(Kinds[kind].Key)}
+	if kind <= Prompts {
+		item.Public = PublicName(slug, item.Key)
+	}
+	if l.byKey[kind][item.Key] != nil || kind <= Prompts && l.byPublic[kind][item.Public] != nil {
+		return errors.New("an earlier entry has the same name")
+	}
+	definition = definition.Without(Kinds[kind].Key)
+	if kind == Tools {
+		var warning string
+		if item.Tool, definition, warning, err = checkTool(item.Key, definition); err != nil {
+			return err
+		} else if warning != "" {
+			l.Problems = append(l.Problems, api.ListProblem{Name: item.Key, Reason: warning})
+		}
+	}
+	item.rest[wire.Stateless] = encodeRest(definition)
+	item.rest[wire.Handshake] = item.rest[wire.Stateless]
+	// Before 2026-07-28, an output schema had to describe an object.
+	if output := definition.Object("outputSchema"); output != nil && output.Text("type") != "object" {
+		item.rest[wire.Handshake] = encodeRest(definition.Without("outputSchema"))
+	}
+
+	l.Items[kind] = append(l.Items[kind], item)
+	l.size[kind] += len(item.rest[wire.Stateless]) + len(item.Key) + maxPublicName
+	l.byKey[kind][item.Key] = item
+	if kind <= Prompts {
+		l.byPublic[kind][item.Public] = item
+	} else if kind == Templates {
+		l.patterns = append(l.patterns, newURIPattern(item.Key))
+	}
+	return nil
+}
+
+func encodeRest(members wire.Object) []byte {
+	if len(members) == 0 {
+		return []byte("}")
+	}
+	rest := members.Value()
+	rest[0] = ','
+	return rest
+}

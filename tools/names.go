@@ -1,0 +1,72 @@
+package tools
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+const (
+	// maxPublicName leaves room for the prefix that clients add before they cap names at 60 to 64.
+	maxPublicName = 48
+	maxSlug       = 24
+	separator     = "__"
+	reservedSlug  = "workflow"
+)
+
+var (
+	notNameCharacters = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+	slugBreaks        = regexp.MustCompile(`[^a-z0-9]+`)
+)
+
+// NewSlug derives a slug from a source's name, with a number added if that is taken.
+// A slug never holds the separator, so a public name splits in one way only.
+func NewSlug(name string, taken map[string]bool) string {
+	base := slugBreaks.ReplaceAllStringFunc(strings.ToLower(name), func(run string) string {
+		if run == "_" {
+			return run
+		}
+		return "-"
+	})
+	if base = strings.Trim(base, "-_"); base == "" {
+		base = "server"
+	}
+	for n, suffix := 2, ""; ; n, suffix = n+1, "-"+strconv.Itoa(n) {
+		slug := strings.TrimRight(base[:min(len(base), maxSlug-len(suffix))], "-_") + suffix
+		if slug != reservedSlug && !taken[slug] {
+			return slug
+		}
+	}
+}
+
+// PublicName is the name of a source's tool or prompt on /mcp. A name that must be changed to suit every
+// client ends in a hash of the original, so it depends on no other tool.
+func PublicName(slug, name string) string {
+	public := slug + separator + name
+	if len(public) <= maxPublicName && !strings.ContainsFunc(name, isNotNameCharacter) {
+		return public
+	}
+	hash := sha256.Sum256([]byte(name))
+	suffix := "_" + hex.EncodeToString(hash[:4])
+	public = notNameCharacters.ReplaceAllString(public, "_")
+	return public[:min(len(public), maxPublicName-len(suffix))] + suffix
+}
+
+func isNotNameCharacter(r rune) bool {
+	return r != '_' && r != '-' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')
+}
+
+const qualifiedScheme = "toolyard://"
+
+// qualifyURI returns the form of a URI or template that names its source.
+func qualifyURI(slug, uri string) string { return qualifiedScheme + slug + "/" + uri }
+
+func splitQualifiedURI(qualified string) (slug, uri string, ok bool) {
+	rest, ok := strings.CutPrefix(qualified, qualifiedScheme)
+	if !ok {
+		return "", "", false
+	}
+	return strings.Cut(rest, "/")
+}

@@ -1,0 +1,115 @@
+// Package tools describes what a client can call and decides whether it may.
+//
+// A Source does the work. The Catalog says which sources a Caller sees and under what names, and the
+// Gate is the one function that every tool call passes on its way to a source. This package imports no
+// source; the server wires them in.
+package tools
+
+import (
+	"context"
+	"slices"
+
+	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+// Scopes of a credential.
+const (
+	ScopeMCP    = "mcp"
+	ScopeManage = "manage"
+)
+
+// Caller is who makes a request. It does not change once it is built.
+type Caller struct {
+	UserID string
+	// OrganizationID is the organization whose sources the credential calls.
+	OrganizationID string
+	CredentialID   string
+	Operator       bool
+	Scopes         []string
+	// Roles holds the user's role in each of their organizations.
+	Roles map[string]store.Role
+	// Revoked is closed when the credential stops being valid.
+	Revoked <-chan struct{}
+}
+
+// HasScope reports whether the credential has a scope.
+func (c *Caller) HasScope(scope string) bool { return slices.Contains(c.Scopes, scope) }
+
+// Owner is the id of the user or the organization that a source belongs to.
+type Owner string
+
+// Calls reports whether an owner's sources are in the caller's catalog.
+func (c *Caller) Calls(owner Owner) bool {
+	return string(owner) == c.UserID || string(owner) == c.OrganizationID && c.Sees(owner)
+}
+
+// Sees reports whether the caller may know of an owner's sources.
+func (c *Caller) Sees(owner Owner) bool {
+	return string(owner) == c.UserID || c.Roles[string(owner)] != ""
+}
+
+// Manages reports whether the caller may change and test an owner's sources.
+func (c *Caller) Manages(owner Owner) bool {
+	role := c.Roles[string(owner)]
+	return string(owner) == c.UserID || role == store.RoleOwner || role == store.RoleAdmin
+}
+
+// Source is something that has tools, and perhaps prompts and resources.
+type Source interface {
+	// Call answers a request in the client's era. A refusal in the protocol's terms is a *wire.Error.
+	// The caller may release the reply, and may reuse the request's bytes once Call returns.
+	Call(ctx context.Context, request *Request) (*wire.Message, error)
+	// Subscribe calls updated, which must not block, with the params of each update of a resource.
+	Subscribe(ctx context.Context, caller *Caller, era wire.Era, uri string, updated func(params wire.Object)) (cancel func(), err error)
+	// Listed says that the caller was given the source's lists. It never waits.
+	Listed(caller *Caller)
+}
+
+// Request is one MCP request on its way to a source.
+type Request struct {
+	Caller *Caller
+	Method string
+	// Params use the source's own names, and hold neither _meta nor requestState.
+	Params wire.Object
+	// Meta is the request's _meta, less the members that the gateway rewrites.
+	Meta wire.Object
+	// State is the requestState that the source returned in the round before.
+	State string
+	// Tool is set by the gate.
+	Tool *Tool
+	// Via names the interface that the request came through, for the log.
+	Via    string
+	Client Client
+}
+
+// PlainCall returns the request for a tool call from a caller that is no MCP client. It asks for progress,
+// which no one reads but which keeps a long call alive.
+func PlainCall(caller *Caller, via string, arguments wire.Value) *Request {
+	if arguments == nil {
+		arguments = wire.Value("{}")
+	}
+	params := wire.Object{{Name: "arguments", Value: arguments}}
+	return &Request{Caller: caller, Via: via, Params: params, Client: Client{ProgressToken: wire.Int(0)}}
+}
+
+// Client is the program at the other end of a request. The zero value can be told and asked nothing.
+type Client struct {
+	// Session is the same for all requests of one client. Empty means that it is not known.
+	Session string
+	Era     wire.Era
+	Can     wire.Capabilities
+	// Declared and Info are a stateless client's own words, to pass on.
+	Declared, Info wire.Value
+	LogLevel       wire.LogLevel
+	ProgressToken  wire.Value
+	Peer           Peer
+}
+
+// Peer reaches a client while its request is open. It is safe for concurrent use.
+type Peer interface {
+	// Notify sends a notification that belongs to the request.
+	Notify(method string, params wire.Object)
+	// Ask sends a request to a handshake client and waits for the result.
+	Ask(ctx context.Context, method string, params wire.Object) (wire.Object, error)
+}

@@ -1,0 +1,87 @@
+package upstream
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
+)
+
+// Export returns the caller's personal servers with their secrets, oldest first, once that is on record.
+func (r *Registry) Export(caller *tools.Caller) (api.Bundle, error) {
+	if err := r.gate.Audit(caller, "rest", "export"); err != nil {
+		return api.Bundle{}, err
+	}
+	bundle := api.Bundle{Version: "1", ExportedAt: store.Now(), Servers: []api.NewServer{}}
+	for _, s := range slices.Backward(r.owned(caller.UserID)) {
+		record := *s.record.Load()
+		location := record.Location
+		definition := api.NewServer{
+			Name: record.Name, Transport: api.Transport(record.Transport),
+			EndpointURL: nonEmpty(location.URL), Command: nonEmpty(location.Command), Cwd: nonEmpty(location.Dir),
+			Shared: &record.Shared, Roots: &record.Roots, IdleTimeout: &record.IdleSeconds, CallTimeout: &record.CallSeconds,
+		}
+		if len(location.Args) > 0 {
+			definition.Args = &location.Args
+		}
+		headers, env := valueFields(&record, location.Values)
+		definition.Headers, definition.Env = (*api.Headers)(headers), (*api.Env)(env)
+		bundle.Servers = append(bundle.Servers, definition)
+	}
+	return bundle, nil
+}
+
+// Import registers a bundle's servers as the caller's own, and connects none.
+func (r *Registry) Import(ctx context.Context, caller *tools.Caller, bundle api.ServerImport) (api.ImportOutcome, error) {
+	r.creating.Lock()
+	defer r.creating.Unlock()
+	taken, err := r.takenSlugs(ctx, tools.Owner(caller.UserID))
+	if err != nil {
+		return api.ImportOutcome{}, err
+	}
+	var existing []*store.Server
+	for _, s := range r.owned(caller.UserID) {
+		existing = append(existing, s.record.Load())
+	}
+	outcome := api.ImportOutcome{Servers: []api.Server{}, Skipped: []api.ImportSkip{}, Errors: []api.ImportError{}}
+	for _, definition := range bundle.Servers {
+		record, err := newRecord(caller, definition)
+		if err == nil && bundle.SkipExisting {
+			if i := slices.IndexFunc(existing, func(other *store.Server) bool { return sameLocation(record.Location, other.Location) }); i >= 0 {
+				outcome.Skipped = append(outcome.Skipped, api.ImportSkip{Name: record.Name, SameAs: existing[i].Name, ServerID: existing[i].ID})
+				continue
+			}
+			if slices.ContainsFunc(existing, func(other *store.Server) bool { return other.Name == record.Name }) {
+				err = tools.Errorf(tools.CodeBadRequest, "a server with this name exists and has other settings; remove it, or rename one of the two")
+			}
+		}
+		var s *Server
+		if err == nil {
+			s, err = r.register(ctx, record, taken, bundle.DryRun)
+		}
+		if err != nil {
+			outcome.Errors = append(outcome.Errors, api.ImportError{Name: definition.Name, Error: r.shown(err)})
+			continue
+		}
+		existing = append(existing, s.record.Load())
+		outcome.Servers = append(outcome.Servers, s.present(caller))
+	}
+	outcome.ImportedCount, outcome.ErrorCount = len(outcome.Servers), len(outcome.Errors)
+	return outcome, nil
+}
+
+// sameLocation does not mind which words of a command line are in the command and which in its arguments.
+func sameLocation(a, b store.Location) bool {
+	return a.URL == b.URL && a.Dir == b.Dir && maps.Equal(a.Values, b.Values) && slices.Equal(commandLine(a), commandLine(b))
+}
+
+// commandLine returns a child's words. The command was checked when it was stored.
+func commandLine(location store.Location) []string {
+	words, _ := shellquote.Split(location.Command)
+	return append(words, location.Args...)
+}

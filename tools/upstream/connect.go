@@ -1,0 +1,178 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
+)
+
+// Connect starts a server, reads its lists and puts it in the catalog. After a failure the server is in
+// status ERROR, and is tried again with back-off.
+func (r *Registry) Connect(ctx context.Context, caller *tools.Caller, id string) (api.Server, error) {
+	return r.act(caller, id, func(s *Server) error { return s.connect(ctx, caller) })
+}
+
+// Disconnect stops a server and takes it out of the catalog. Its lists stay stored.
+func (r *Registry) Disconnect(ctx context.Context, caller *tools.Caller, id string) (api.Server, error) {
+	return r.act(caller, id, func(s *Server) error { return s.disconnect(ctx, nil) })
+}
+
+// Discover reads a connected server's lists again.
+func (r *Registry) Discover(ctx context.Context, caller *tools.Caller, id string) (api.Server, error) {
+	return r.act(caller, id, func(s *Server) error {
+		if err := s.checkConnected(); err != nil {
+			return err
+		}
+		return s.discover(ctx, caller)
+	})
+}
+
+func (r *Registry) act(caller *tools.Caller, id string, action func(*Server) error) (api.Server, error) {
+	s, err := r.findManaged(caller, id)
+	if err == nil {
+		err = action(s)
+	}
+	if err != nil {
+		return api.Server{}, err
+	}
+	return s.present(caller), nil
+}
+
+func (s *Server) connect(ctx context.Context, caller *tools.Caller) error {
+	s.changing.Lock()
+	s.mu.Lock()
+	if !s.enabled {
+		s.stderr.clear()
+	}
+	s.enabled = !s.removed
+	s.mu.Unlock()
+	s.changing.Unlock()
+
+	failure := s.discover(ctx, caller)
+	err := s.change(ctx, func(record *store.Server) error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if !s.enabled {
+			return tools.Disconnected(record.Slug) // Someone disconnected it meanwhile.
+		}
+		record.Enabled, record.UpdatedAt = true, store.Now()
+		return nil
+	})
+	if err != nil && !s.record.Load().Enabled {
+		s.halt()
+	}
+	return errors.Join(err, failure)
+}
+
+// discover reads all lists now, whatever back-off is pending. It runs to its end even if the caller leaves.
+func (s *Server) discover(ctx context.Context, caller *tools.Caller) error {
+	since := time.Now()
+	s.mu.Lock()
+	for _, l := range s.lanes {
+		l.failures, l.retryAt = 0, time.Time{}
+		l.tend()
+	}
+	s.mu.Unlock()
+	err := s.withAnyConn(context.WithoutCancel(ctx), nil, func(c *conn) error { return c.relist(tools.AllKinds, 0, since) })
+
+	s.mu.Lock()
+	if s.enabled && err != nil {
+		s.setFailure(err)
+	}
+	for _, l := range s.lanes {
+		if l.key.user != "" && l.conn != nil {
+			l.conn.markStale(tools.AllKinds, false)
+		}
+	}
+	s.mu.Unlock()
+	if err != nil {
+		slug := s.record.Load().Slug
+		return tools.Errorf(tools.CodeConnectFailed, "cannot connect to %s: %s", slug, s.describeFailure(caller, err)).
+			WithHint("Run: toolyard status %s", slug)
+	}
+	return nil
+}
+
+// disconnect stops the server, if edit, which may be nil, and storing the record succeed.
+func (s *Server) disconnect(ctx context.Context, edit func(*store.Server) error) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	err := s.changeLocked(ctx, func(record *store.Server) error {
+		record.Enabled, record.UpdatedAt = false, store.Now()
+		if edit == nil {
+			return nil
+		}
+		return edit(record)
+	})
+	if err == nil {
+		s.halt()()
+	}
+	return err
+}
+
+// batchWidth is how many servers a batch works on at once.
+const batchWidth = 16
+
+// Batch connects, disconnects or checks several servers. Unknown ids are left out.
+func (r *Registry) Batch(ctx context.Context, caller *tools.Caller, batch api.Batch) []api.BatchEntry {
+	var servers []*Server
+	if len(batch.ServerIds) == 0 {
+		servers = r.owned(caller.UserID)
+	}
+	for _, id := range batch.ServerIds {
+		if s, err := r.find(caller, id); err == nil {
+			servers = append(servers, s)
+		}
+	}
+	entries := make([]api.BatchEntry, len(servers))
+	var all sync.WaitGroup
+	slots := make(chan struct{}, batchWidth)
+	for i, s := range servers {
+		slots <- struct{}{}
+		all.Go(func() {
+			defer func() { <-slots }()
+			entries[i] = s.batchEntry(ctx, caller, batch.Action)
+		})
+	}
+	all.Wait()
+	return entries
+}
+
+func (s *Server) batchEntry(ctx context.Context, caller *tools.Caller, action api.BatchAction) api.BatchEntry {
+	record := s.record.Load()
+	entry := api.BatchEntry{ID: record.ID, Name: record.Name}
+	var err error
+	switch {
+	case action == api.BatchActionHealth:
+		health := s.health(ctx, caller)
+		entry.Ok, entry.Status = health.Status != api.HealthStatusUnavailable, string(health.Status)
+		entry.ToolCount, entry.LatencyMs, entry.Error = health.ToolCount, &health.LatencyMs, health.Message
+		return entry
+	case !caller.Manages(ownerOf(record)):
+		err = errNotAdmin
+	case action == api.BatchActionConnect:
+		err = s.connect(ctx, caller)
+	default:
+		err = s.disconnect(ctx, nil)
+	}
+	status, _ := s.status()
+	entry.Ok, entry.Status, entry.ToolCount = err == nil, string(status), s.toolCount(caller)
+	if err != nil {
+		entry.Error = s.registry.shown(err)
+	}
+	return entry
+}
+
+// shown returns the text of an error for a reply that reports on several servers.
+func (r *Registry) shown(err error) string {
+	if safe, ok := errors.AsType[*tools.Error](err); ok {
+		return safe.Message
+	}
+	r.logger.Error("a server cannot be changed", "error", err)
+	return "internal error"
+}

@@ -1,0 +1,82 @@
+package upstream
+
+import (
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/egress"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+// present returns the server as the caller may see it.
+func (s *Server) present(caller *tools.Caller) api.Server {
+	record, listing := s.record.Load(), s.entry.Load().ListingFor(caller.UserID)
+	location := outline(record.Location)
+	if caller.Manages(ownerOf(record)) {
+		location = maskLocation(record.Location)
+	}
+	shown := api.Server{
+		ID: record.ID, Slug: record.Slug, UserID: record.UserID, OrganizationID: record.OrganizationID,
+		Name: record.Name, Transport: api.Transport(record.Transport),
+		EndpointURL: nonEmpty(location.URL), Command: nonEmpty(location.Command), Cwd: nonEmpty(location.Dir),
+		Args:   append([]string{}, location.Args...),
+		Shared: record.Shared, Roots: record.Roots, IdleTimeout: record.IdleSeconds, CallTimeout: record.CallSeconds,
+		CachedTools: cachedTools(listing), Problems: listing.Problems, Stderr: s.stderr.lines(caller, record),
+		CreatedAt: record.CreatedAt, UpdatedAt: record.UpdatedAt,
+	}
+	shown.Headers, shown.Env = valueFields(record, location.Values)
+	var failure error
+	if shown.Status, failure = s.status(); failure != nil {
+		shown.LastError = new(s.describeFailure(caller, failure))
+	}
+	return shown
+}
+
+// outline returns as much of a location as a member sees: the program's name or the URL's origin.
+func outline(location store.Location) (shown store.Location) {
+	if target, err := egress.ParseURL(location.URL); err == nil {
+		shown.URL = egress.Origin(target)
+	}
+	if words := commandLine(location); len(words) > 0 {
+		shown.Command = filepath.Base(words[0])
+	}
+	return shown
+}
+
+// valueFields returns a server's headers and env. A child's variables stand under both names while they
+// are few enough to be sent back as headers.
+func valueFields(record *store.Server, values map[string]string) (headers, env *map[string]string) {
+	if len(values) > 0 && len(values) <= maxHeaders {
+		headers = &values
+	}
+	if len(values) > 0 && !isRemote(record) {
+		env = &values
+	}
+	return headers, env
+}
+
+func cachedTools(listing *tools.Listing) []api.CachedTool {
+	cached := make([]api.CachedTool, len(listing.Items[tools.Tools]))
+	var encoded []byte
+	for i, item := range listing.Items[tools.Tools] {
+		encoded = item.Append(encoded[:0], tools.Tools, item.Key, wire.Stateless)
+		_ = json.Unmarshal(encoded, &cached[i], wire.Lenient) // The listing checked each member that a tool has.
+		cached[i].PublicName, cached[i].IsWrite, cached[i].RequiresApproval = item.Public, !item.Tool.ReadOnly, false
+	}
+	return cached
+}
+
+func (s *Server) toolCount(caller *tools.Caller) int {
+	return len(s.entry.Load().ListingFor(caller.UserID).Items[tools.Tools])
+}
+
+func nonEmpty(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

@@ -1,0 +1,144 @@
+package upstream
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+var errRemoved = tools.Errorf(tools.CodeNotFound, "the server has been removed")
+
+func newServer(registry *Registry, record store.Server) (*Server, error) {
+	s := &Server{registry: registry, enabled: record.Enabled, lanes: map[laneKey]*lane{}, conns: map[*conn]chan struct{}{}}
+	var offer tools.Offer
+	if len(record.Listing) > 0 {
+		if err := json.Unmarshal(record.Listing, &offer, wire.Lenient); err != nil {
+			return nil, err
+		}
+	}
+	s.record.Store(&record)
+	s.entry.Store(&tools.Entry{
+		ID: record.ID, Slug: record.Slug, Owner: ownerOf(&record), Source: s,
+		Connected: record.Enabled, Listing: tools.NewListing(record.Slug, offer),
+	})
+	return s, nil
+}
+
+// resume brings a connected server back after the gateway has started. Most wait for their first call.
+func (s *Server) resume() {
+	record := s.record.Load()
+	if !record.Enabled || !record.Failing && record.IdleSeconds > 0 && len(record.Listing) > 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if record.Failing {
+		s.failure, s.failedAt = errors.New("it was failing when the gateway stopped, and is being tried again"), time.Now()
+	}
+	s.lane(laneKey{}).tend()
+}
+
+// change edits the record, stores it, and then makes it current.
+func (s *Server) change(ctx context.Context, edit func(*store.Server) error) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	return s.changeLocked(ctx, edit)
+}
+
+func (s *Server) changeLocked(ctx context.Context, edit func(*store.Server) error) error {
+	if s.removed {
+		return errRemoved
+	}
+	before := s.record.Load()
+	record := *before
+	if err := edit(&record); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	if s.enabled {
+		record.Failing = s.failure != nil
+	}
+	s.mu.Unlock()
+	record.Failing = record.Failing && record.Enabled
+	if reflect.DeepEqual(&record, before) {
+		return nil
+	}
+	if err := s.registry.store.SaveServer(context.WithoutCancel(ctx), record); err != nil {
+		return err
+	}
+	s.record.Store(&record)
+	if record.Enabled != before.Enabled {
+		s.publish(tools.AllKinds, "", func(entry *tools.Entry) { entry.Connected, entry.UserListings = record.Enabled, nil })
+	}
+	return nil
+}
+
+// publish replaces the server's entry in the catalog. The caller holds changing.
+func (s *Server) publish(changed tools.KindSet, userID string, edit func(*tools.Entry)) {
+	entry := *s.entry.Load()
+	edit(&entry)
+	s.entry.Store(&entry)
+	s.registry.catalog.Publish(&entry, changed, userID)
+}
+
+// adopt takes lists that were read from a conn. What a user's own child lists may show their data, so only
+// that user gets it.
+func (s *Server) adopt(from *conn, offer tools.Offer, read, announced tools.KindSet) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if from.life.Err() != nil {
+		return context.Cause(from.life)
+	}
+	user, entry := from.lane.key.user, s.entry.Load()
+	current, changed := entry.ListingFor(user), announced
+	for kind, entries := range current.Offer.Lists {
+		if !read.Has(tools.Kind(kind)) {
+			offer.Lists[kind] = entries
+		} else if !slices.EqualFunc(entries, offer.Lists[kind], sameJSON) {
+			changed |= 1 << kind
+		}
+	}
+	if user != "" {
+		if changed != 0 {
+			s.publish(changed, user, func(entry *tools.Entry) {
+				listings := map[string]*tools.Listing{}
+				maps.Copy(listings, entry.UserListings)
+				listings[user], entry.UserListings = tools.NewListing(entry.Slug, offer), listings
+			})
+		}
+		return nil
+	}
+	s.mu.Lock()
+	s.heal()
+	if isPerUser(s.record.Load()) {
+		from.lane.stop() // The gateway's own child has done its one job.
+	}
+	s.mu.Unlock()
+	encoded := wire.Marshal(offer)
+	if changed == 0 && bytes.Equal(encoded, s.record.Load().Listing) {
+		return nil
+	}
+	if !entry.Connected {
+		changed = 0
+	}
+	s.publish(changed, "", func(entry *tools.Entry) { entry.Listing = tools.NewListing(entry.Slug, offer) })
+	return s.changeLocked(context.Background(), func(record *store.Server) error {
+		record.Listing = encoded
+		return nil
+	})
+}
+
+// sameJSON ignores white space, which storing a list removes.
+func sameJSON(a, b wire.Value) bool {
+	return bytes.Equal(a, b) || bytes.Equal(wire.Marshal(a), wire.Marshal(b))
+}

@@ -1,0 +1,221 @@
+package upstream
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/kballard/go-shellquote"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/egress"
+)
+
+const (
+	defaultIdleSeconds = 600
+	defaultCallSeconds = 120
+
+	maxURL     = 2000
+	minCommand = 3
+	maxCommand = 500
+	maxHeaders = 20
+)
+
+// newRecord checks a definition and returns its record, which has no slug yet.
+func newRecord(caller *tools.Caller, definition api.NewServer) (store.Server, error) {
+	now := store.Now()
+	record := store.Server{
+		ID: store.NewID("mcp"), UserID: caller.UserID, Transport: string(definition.Transport),
+		IdleSeconds: defaultIdleSeconds, CallSeconds: defaultCallSeconds, CreatedAt: now, UpdatedAt: now,
+	}
+	err := applyChange(caller, &record, api.ServerChange{
+		Name: &definition.Name, EndpointURL: definition.EndpointURL, Command: definition.Command, Args: definition.Args,
+		Headers: definition.Headers, Env: definition.Env, Cwd: definition.Cwd, Shared: definition.Shared, Roots: definition.Roots,
+		IdleTimeout: definition.IdleTimeout, CallTimeout: definition.CallTimeout,
+	})
+	return record, err
+}
+
+// applyChange checks a change and makes it in the record. The other transport's fields are ignored.
+func applyChange(caller *tools.Caller, record *store.Server, change api.ServerChange) error {
+	switch {
+	case caller.Operator:
+	case !isRemote(record):
+		return tools.Errorf(tools.CodeForbidden, "only an operator may register or change a STDIO server, since it runs on the gateway's machine")
+	case valueOf(change.Roots) && !record.Roots:
+		return tools.Errorf(tools.CodeForbidden, "only an operator may set roots")
+	}
+	assign(&record.Name, change.Name)
+	assign(&record.Shared, change.Shared)
+	assign(&record.Roots, change.Roots)
+	assign(&record.IdleSeconds, change.IdleTimeout)
+	assign(&record.CallSeconds, change.CallTimeout)
+	if strings.TrimSpace(record.Name) == "" || strings.ContainsFunc(record.Name, unicode.IsControl) {
+		return tools.Invalid("name", "must be visible text on one line")
+	}
+	if isRemote(record) {
+		return changeRemote(caller, &record.Location, change)
+	}
+	return changeProgram(&record.Location, change)
+}
+
+func changeRemote(caller *tools.Caller, location *store.Location, change api.ServerChange) error {
+	before := *location
+	text, err := unmask("endpointUrl", change.EndpointURL, before.URL, maskLocation(before).URL)
+	if err != nil {
+		return err
+	}
+	target, err := egress.ParseURL(text)
+	switch {
+	case text == "":
+		return tools.Invalid("endpointUrl", "is required for the transport SSE")
+	case utf8.RuneCountInString(text) > maxURL:
+		return tools.Invalid("endpointUrl", fmt.Sprintf("must be at most %d characters", maxURL))
+	case err != nil:
+		return tools.Invalid("endpointUrl", err.Error())
+	}
+	if text != before.URL {
+		location.URL, location.OperatorURL = text, caller.Operator
+	}
+	if old, err := egress.ParseURL(before.URL); err == nil && !egress.SameOrigin(old, target) {
+		// The stored secrets were given to the old origin. A mask that came back for one goes with it.
+		location.Values = nil
+		if change.Headers != nil {
+			given := maps.Clone(*change.Headers)
+			maps.DeleteFunc(given, func(_, value string) bool { return value == Redacted })
+			change.Headers = &given
+		}
+	}
+	return changeValues(location, valueOf(change.ClearHeaders), checkHeader, map[string]*api.Headers{"headers": change.Headers})
+}
+
+func changeProgram(location *store.Location, change api.ServerChange) error {
+	before, masked := *location, maskLocation(*location)
+	command, err := unmask("command", change.Command, before.Command, masked.Command)
+	if err != nil {
+		return err
+	}
+	words, err := shellquote.Split(command)
+	switch length := utf8.RuneCountInString(command); {
+	case command == "":
+		return tools.Invalid("command", "is required for the transport STDIO")
+	case length < minCommand || length > maxCommand:
+		return tools.Invalid("command", fmt.Sprintf("must be %d to %d characters; more words can go in args", minCommand, maxCommand))
+	case err != nil:
+		return tools.Invalid("command", "has an unfinished quote or escape")
+	case len(words) == 0 || words[0] == "":
+		return tools.Invalid("command", "names no program")
+	}
+	location.Command = command
+	if change.Args != nil {
+		location.Args = make([]string, len(*change.Args))
+		for i, word := range *change.Args {
+			var stored, shown string
+			if i < len(before.Args) {
+				stored, shown = before.Args[i], masked.Args[i]
+			}
+			if location.Args[i], err = unmask(fmt.Sprintf("args.%d", i), &word, stored, shown); err != nil {
+				return err
+			}
+		}
+	}
+	if assign(&location.Dir, change.Cwd); location.Dir != "" && !filepath.IsAbs(location.Dir) {
+		return tools.Invalid("cwd", "must be an absolute path")
+	}
+	given := map[string]*api.Headers{"headers": change.Headers, "env": (*api.Headers)(change.Env)}
+	return changeValues(location, valueOf(change.ClearHeaders), checkVariable, given)
+}
+
+// changeValues replaces the headers or variables with those of the given fields, if any field is given.
+func changeValues(location *store.Location, clearAll bool, check func(name, value string) string, given map[string]*api.Headers) error {
+	if clearAll {
+		location.Values = nil
+		return nil
+	}
+	var values map[string]string
+	for _, field := range slices.Sorted(maps.Keys(given)) {
+		if given[field] == nil {
+			continue
+		}
+		if values == nil {
+			values = map[string]string{}
+		}
+		for name, value := range *given[field] {
+			stored, has := location.Values[name]
+			var shown string
+			if has {
+				shown = Redacted
+			}
+			plain, err := unmask(field+"."+name, &value, stored, shown)
+			if err != nil {
+				return err
+			}
+			if problem := check(name, plain); problem != "" {
+				return tools.Invalid(field+"."+name, problem)
+			}
+			// Replies show the variables under both names, so an edit to one arrives beside the other's mask.
+			if _, taken := values[name]; !taken || value != Redacted {
+				values[name] = plain
+			}
+		}
+	}
+	if values != nil {
+		location.Values = values
+	}
+	return nil
+}
+
+// transportHeaders are set by the gateway or by HTTP itself.
+var transportHeaders = []string{"Host", "Content-Length", "Transfer-Encoding", "Connection", "Mcp-Session-Id"}
+
+func checkHeader(name, value string) string {
+	switch {
+	case !httpguts.ValidHeaderFieldName(name):
+		return "is not a header name"
+	case slices.Contains(transportHeaders, http.CanonicalHeaderKey(name)):
+		return "is set by the gateway"
+	case !httpguts.ValidHeaderFieldValue(value):
+		return "holds a line break or another control character"
+	}
+	return ""
+}
+
+func checkVariable(name, _ string) string {
+	if name == "" || strings.ContainsAny(name, "=\x00") {
+		return "is not a variable name"
+	}
+	return ""
+}
+
+// unmask returns the value that a field is to have. One that is absent, or came back as it was shown,
+// keeps what is stored; a mask anywhere else is refused, so that it never becomes the value.
+func unmask(field string, given *string, stored, shown string) (string, error) {
+	switch {
+	case given == nil || *given == shown && shown != "":
+		return stored, nil
+	case strings.Contains(*given, Redacted):
+		return "", tools.Invalid(field, "holds the mask "+Redacted+"; send the real value, or the field exactly as it was shown")
+	case strings.Contains(*given, "\x00"):
+		return "", tools.Invalid(field, "holds a NUL character")
+	}
+	return *given, nil
+}
+
+func assign[T any](field, given *T) {
+	if given != nil {
+		*field = *given
+	}
+}
+
+func valueOf[T any](given *T) (value T) {
+	assign(&value, given)
+	return value
+}

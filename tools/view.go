@@ -1,0 +1,132 @@
+package tools
+
+import (
+	"encoding/base64"
+	"strconv"
+	"strings"
+
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+// Several clients read only the first page of a list, so pages are large.
+const (
+	pageItems = 2000
+	pageBytes = 8 << 20
+)
+
+// Listed is a source with its lists as one caller sees them.
+type Listed struct {
+	Entry   *Entry
+	Listing *Listing
+}
+
+// View is what one caller sees at one endpoint at one moment. It is safe for concurrent use.
+type View struct {
+	// Sources holds the connected sources, by slug.
+	Sources []Listed
+
+	single     bool
+	bySlug     map[string]Listed
+	collisions func() map[string]bool
+}
+
+// Single returns the source of a view that has only one, under its own names.
+func (v *View) Single() (Listed, bool) {
+	if !v.single {
+		return Listed{}, false
+	}
+	return v.Sources[0], true
+}
+
+// Find returns the tool or prompt that has a name in this view.
+func (v *View) Find(kind Kind, name string) (*Entry, *Item, error) {
+	var item *Item
+	source, known := v.Single()
+	if known {
+		item = source.Listing.Find(kind, name)
+	} else {
+		slug, _, _ := strings.Cut(name, separator)
+		if source, known = v.bySlug[slug]; known && !source.Entry.Connected {
+			return nil, nil, Disconnected(slug)
+		} else if known {
+			item = source.Listing.byPublic[kind][name]
+		}
+	}
+	if item == nil {
+		return nil, nil, Unknown(kind, name)
+	}
+	return source.Entry, item, nil
+}
+
+// Unknown is the error for a tool or a prompt that does not exist, and for someone else's.
+func Unknown(kind Kind, name string) *Error {
+	return Errorf(CodeNotFound, "unknown %s %.200q", strings.TrimSuffix(Kinds[kind].Member, "s"), name).
+		WithHint("List the %s to see their current names.", Kinds[kind].Member)
+}
+
+// Page returns one page of a list as a JSON array, and the next page's cursor if there is one.
+//
+// A cursor is a source's slug and a position in its list, so it outlives changes to other sources.
+func (v *View) Page(caller *Caller, kind Kind, era wire.Era, cursor string) (page *wire.Buffer, next string, err error) {
+	fromSlug, from, err := parseCursor(cursor)
+	if err != nil {
+		return nil, "", err
+	}
+	size := 0
+	for _, source := range v.Sources {
+		source.Entry.Source.Listed(caller)
+		size += source.Listing.size[kind]
+	}
+	page = wire.NewBuffer(min(size, 1<<20))
+	page.Bytes, next = v.appendPage(page.Bytes, kind, era, fromSlug, from)
+	return page, next, nil
+}
+
+func (v *View) appendPage(dst []byte, kind Kind, era wire.Era, fromSlug string, from int) (page []byte, next string) {
+	dst = append(dst, '[')
+	count := 0
+	for _, source := range v.Sources {
+		slug, items := source.Entry.Slug, source.Listing.Items[kind]
+		if slug < fromSlug {
+			continue
+		}
+		position := 0
+		if slug == fromSlug {
+			position = from
+		}
+		for ; position < len(items); position++ {
+			if count == pageItems || len(dst) > pageBytes {
+				return append(dst, ']'), base64.RawURLEncoding.EncodeToString([]byte(slug + "/" + strconv.Itoa(position)))
+			}
+			if count++; count > 1 {
+				dst = append(dst, ',')
+			}
+			dst = items[position].Append(dst, kind, v.key(kind, slug, items[position]), era)
+		}
+	}
+	return append(dst, ']'), ""
+}
+
+func (v *View) key(kind Kind, slug string, item *Item) string {
+	switch {
+	case v.single:
+		return item.Key
+	case kind <= Prompts:
+		return item.Public
+	case v.collisions()[item.Key]:
+		return qualifyURI(slug, item.Key)
+	}
+	return item.Key
+}
+
+func parseCursor(cursor string) (slug string, position int, err error) {
+	if cursor == "" {
+		return "", 0, nil
+	}
+	text, _ := base64.RawURLEncoding.DecodeString(cursor)
+	slug, number, _ := strings.Cut(string(text), "/")
+	if position, err = strconv.Atoi(number); err != nil || position < 0 {
+		return "", 0, Invalid("cursor", "is not one that this server gave out")
+	}
+	return slug, position, nil
+}
