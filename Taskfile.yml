@@ -1,0 +1,35 @@
+# Without Task installed, `.ci/tool task NAME` builds and runs the pinned version.
+version: "3"
+
+tasks:
+  default:
+    cmd: "{{shellQuote .TASK_EXE}} --list"
+    silent: true
+
+  generate:
+    desc: Rebuild gen/ from openapi/openapi.yaml
+    cmds:
+      - for: [oapi-codegen.yaml, openapi/stubs.codegen.yaml, openapi/client.codegen.yaml]
+        cmd: go tool oapi-codegen -config {{.ITEM}} openapi/openapi.yaml
+
+  lint:
+    desc: Run go vet and golangci-lint on all code, tests included
+    cmds:
+      - go vet -tags e2e ./...
+      - .ci/tool golangci-lint run {{.CLI_ARGS}}
+
+  test:
+    desc: Run the tests that need only Go, gcc and git (task test -- -race)
+    cmd: go test ./... {{.CLI_ARGS}}
+
+  e2e:
+    desc: Test the built binary against real MCP clients and servers (needs Node 22 or later)
+    dir: server/e2e
+    cmds:
+      - npm ci --ignore-scripts --prefer-offline --no-audit --no-fund
+      # The test cache cannot see the sources of the binary that these tests build.
+      - go test -tags e2e -count=1 . {{.CLI_ARGS}}
+
+  bench:
+    desc: Compare the gateway's CPU time per call with a bare relay's (task bench -- -h)
+    cmd: go run ./server/bench {{.CLI_ARGS}}
