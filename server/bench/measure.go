@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"strconv"
+	"time"
+
+	"github.com/toolyard-mcp/toolyard/server/bench/load"
+	"github.com/toolyard-mcp/toolyard/server/bench/rig"
+)
+
+// flushWait outlasts the second for which the gateway holds rows of its call log, and their commit.
+const flushWait = 1250 * time.Millisecond
+
+// bench measures cases, one after another, on one gateway process.
+type bench struct {
+	gateway *rig.Gateway
+	mcpload string
+	slices  int
+	length  time.Duration
+}
+
+// round is the CPU time per call, in microseconds, of a slice of each contender.
+type round struct{ gateway, floor float64 }
+
+// contender is the gateway or the relay, with its clients.
+type contender struct {
+	pid     int
+	clients load.Clients
+}
+
+// measure gives the gateway and a new relay the same upstream, and alternates between them.
+// The upstream is the gateway's only one meanwhile, so its catalog holds exactly toolCount tools.
+func (b *bench) measure(ctx context.Context, c benchCase) (rounds []round, err error) {
+	target := []string{b.mcpload, "upstream", "-tools", strconv.Itoa(toolCount), "-writes=" + strconv.FormatBool(c.writes)}
+	definition := rig.Stdio("load", target...)
+	if c.remote {
+		upstream, err := rig.Start(func(address string) *exec.Cmd {
+			return rig.Command(ctx, b.mcpload, append(target[1:], "-addr", address)...)
+		})
+		if err != nil {
+			return nil, err
+		}
+		defer upstream.Stop()
+		target = []string{upstream.URL + "/mcp"}
+		definition = rig.Remote("load", target[0])
+	}
+	relay, err := rig.Start(func(address string) *exec.Cmd {
+		return rig.Command(ctx, b.mcpload, append([]string{"relay", "-addr", address}, target...)...)
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer relay.Stop()
+	id, err := b.gateway.Add(ctx, definition)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, b.gateway.Remove(ctx, id)) }()
+
+	atGateway, atFloor := b.workloads(c, relay.URL)
+	gateway, floor := contender{pid: b.gateway.PID()}, contender{pid: relay.PID()}
+	if gateway.clients, err = load.Connect(ctx, atGateway, clientCount); err != nil {
+		return nil, err
+	}
+	defer gateway.clients.Close()
+	if floor.clients, err = load.Connect(ctx, atFloor, clientCount); err != nil {
+		return nil, err
+	}
+	defer floor.clients.Close()
+
+	rounds = make([]round, 1+b.slices)
+	for i := range rounds {
+		if rounds[i], err = b.alternate(ctx, gateway, floor); err != nil {
+			return nil, err
+		}
+	}
+	return rounds[1:], nil // The first was the warm-up.
+}
+
+func (b *bench) workloads(c benchCase, relayURL string) (atGateway, atFloor load.Workload) {
+	atFloor = load.Workload{URL: relayURL + "/mcp", Tool: "echo", Size: c.size, Protocol: c.protocol}
+	if c.list {
+		atFloor.List = toolCount
+	}
+	atGateway = atFloor
+	atGateway.URL, atGateway.Token, atGateway.Tool = b.gateway.URL+"/mcp", b.gateway.Key, "load__echo"
+	if c.protocol == load.REST {
+		atGateway.URL = b.gateway.URL + "/api/tools/" + atGateway.Tool + "/call"
+		atFloor.Protocol = load.Handshake // The relay translates nothing.
+	}
+	return atGateway, atFloor
+}
+
+// alternate runs one slice on each. Both meters run until the gateway has flushed its call log, so work that
+// it puts off until after its slice is still charged to that slice's calls.
+func (b *bench) alternate(ctx context.Context, gateway, floor contender) (round, error) {
+	readGateway, err := gateway.drive(ctx, b.length)
+	if err != nil {
+		return round{}, err
+	}
+	flushed := time.After(flushWait)
+	readFloor, err := floor.drive(ctx, b.length)
+	if err != nil {
+		return round{}, err
+	}
+	<-flushed
+	gatewayCost, gatewayErr := readGateway()
+	floorCost, floorErr := readFloor()
+	return round{gatewayCost, floorCost}, errors.Join(gatewayErr, floorErr)
+}
+
+// meter returns the CPU time used since a slice began, in microseconds for each of its calls.
+type meter func() (float64, error)
+
+func (c contender) drive(ctx context.Context, length time.Duration) (meter, error) {
+	before, err := load.CPUTime(c.pid)
+	if err != nil {
+		return nil, err
+	}
+	calls, err := c.clients.Drive(ctx, length)
+	if err != nil {
+		return nil, err
+	}
+	return func() (float64, error) {
+		after, err := load.CPUTime(c.pid)
+		return float64(after-before) / float64(time.Microsecond) / float64(len(calls)), err
+	}, nil
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// report prints results as they come, and remembers the limits that they miss.
+type report struct {
+	out    io.Writer
+	missed []string
+}
+
+func (r *report) addHeading() {
+	fmt.Fprintf(r.out, "%-14s %11s %11s %6s %13s  %s\n", "case", "gateway µs", "relay µs", "ratio", "range", "limit")
+}
+
+// addCase prints medians. The ratio is the median of each round's own, which cancels the machine's drift.
+func (r *report) addCase(c benchCase, rounds []round) {
+	var gateway, floor, ratios []float64
+	for _, each := range rounds {
+		gateway, floor, ratios = append(gateway, each.gateway), append(floor, each.floor), append(ratios, each.gateway/each.floor)
+	}
+	ratio, limit := median(ratios), "none"
+	if c.limit > 0 {
+		limit = fmt.Sprintf("%.1f  %s", c.limit, r.judge(c.name, ratio <= c.limit))
+	}
+	spread := fmt.Sprintf("%.2f-%.2f", slices.Min(ratios), slices.Max(ratios))
+	fmt.Fprintf(r.out, "%-14s %11.1f %11.1f %6.2f %13s  %s\n", c.name, median(gateway), median(floor), ratio, spread, limit)
+}
+
+// addPeak prints the gateway's peak resident memory so far, given in bytes.
+func (r *report) addPeak(peak int64, limited bool) {
+	limit := "no limit"
+	if limited {
+		limit = fmt.Sprintf("limit %.0f MB  %s", peakLimit/1e6, r.judge("peak resident memory", peak < peakLimit))
+	}
+	fmt.Fprintf(r.out, "Peak resident memory so far: %.1f MB, %s\n\n", float64(peak)/1e6, limit)
+}
+
+func (r *report) judge(name string, met bool) string {
+	if met {
+		return "ok"
+	}
+	r.missed = append(r.missed, name)
+	return "MISSED"
+}
+
+// verdict returns an error if a limit was missed.
+func (r *report) verdict() error {
+	if len(r.missed) > 0 {
+		return fmt.Errorf("over the limit: %s", strings.Join(r.missed, ", "))
+	}
+	return nil
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
