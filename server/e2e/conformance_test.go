@@ -1,0 +1,69 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/toolyard-mcp/toolyard/server/bench/rig"
+)
+
+func TestConformance(t *testing.T) {
+	for revision, scenarios := range map[string]int{handshakeRevision: 30, statelessRevision: 37} {
+		for _, transport := range []string{"stdio", "http"} {
+			t.Run(revision+"/"+transport, func(t *testing.T) {
+				t.Parallel()
+				upstream := rig.Stdio("everything", built("everything-server"))
+				if transport == "http" {
+					upstream = rig.Remote("everything", startServer(t, func(address string) *exec.Cmd {
+						stateless := "-stateless=" + strconv.FormatBool(revision == statelessRevision)
+						return rig.Command(t.Context(), built("everything-server"), "-http", address, stateless)
+					}))
+				}
+				gateway := startGateway(t, t.TempDir())
+				id := addServer(t, gateway, upstream)
+				front := startServer(t, func(address string) *exec.Cmd {
+					return rig.Command(t.Context(), built("mcpload"), "front", "-addr", address, "-to", gateway.URL, "-token", gateway.Key)
+				})
+
+				suite := rig.Command(t.Context(), fromNPM("conformance"), "server", "--url", front+"/mcp/servers/"+id, "--requirements", revision)
+				suite.Dir = t.TempDir()
+				output, err := rig.Output(suite)
+				passed, failed := scoredScenarios(output)
+				if err != nil || len(passed) != scenarios || len(failed) > 0 {
+					t.Fatalf("%d of %d scored scenarios passed; failed: %q\n%v\n%s", len(passed), scenarios, failed, err, output)
+				}
+			})
+		}
+	}
+}
+
+var (
+	scenarioLine = regexp.MustCompile(`(?m)^\S+ (\S+): (\d+) passed, (\d+) failed`)
+	unscoredLine = regexp.MustCompile(`(?m)^ +\S+ (\S+) \(`)
+)
+
+// scoredScenarios reads the suite's summary, which lists every scenario and then those that it does not score.
+// A scenario that made no check has not passed.
+func scoredScenarios(output string) (passed, failed []string) {
+	_, summary, _ := strings.Cut(output, "=== SUMMARY ===")
+	all, rest, _ := strings.Cut(summary, "Not scored for")
+	unscored := map[string]bool{}
+	for _, match := range unscoredLine.FindAllStringSubmatch(rest, -1) {
+		unscored[match[1]] = true
+	}
+	for _, match := range scenarioLine.FindAllStringSubmatch(all, -1) {
+		switch name, good, bad := match[1], match[2], match[3]; {
+		case unscored[name]:
+		case good != "0" && bad == "0":
+			passed = append(passed, name)
+		default:
+			failed = append(failed, name)
+		}
+	}
+	return passed, failed
+}
