@@ -5,27 +5,36 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"reflect"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
+	"github.com/toolyard-mcp/toolyard/server/cli/clientconfig"
 	"github.com/toolyard-mcp/toolyard/tools"
 )
 
 // commands is the command line's grammar.
 type commands struct {
-	Serve   serveCommand   `cmd:"" help:"Run the gateway."`
-	Key     keyCommands    `cmd:"" help:"Create, list and revoke API keys."`
-	Version versionCommand `cmd:"" help:"Print the version."`
-}
+	Data dataDir `env:"TOOLYARD_DATA" default:"${data}" type:"path" placeholder:"DIR" help:"The data directory (default ${default})."`
 
-// terminal is a command's standard streams.
-type terminal struct {
-	in       io.Reader
-	out, err io.Writer
+	Serve      serveCommand      `cmd:"" help:"Run the gateway."`
+	Add        addCommand        `cmd:"" help:"Register and connect a server: add NAME -- COMMAND ARGS..., or add NAME URL."`
+	Remove     removeCommand     `cmd:"" help:"Stop and remove servers."`
+	Connect    connectCommand    `cmd:"" help:"Start servers and offer their tools."`
+	Disconnect disconnectCommand `cmd:"" help:"Stop servers and withdraw their tools."`
+	Status     statusCommand     `cmd:"" help:"List the servers, or show one in detail."`
+	Tools      toolsCommand      `cmd:"" help:"List the tools that clients see."`
+	Call       callCommand       `cmd:"" help:"Call a tool."`
+	Import     importCommand     `cmd:"" help:"Register the servers of a client's configuration file or of an export."`
+	Setup      setupCommand      `cmd:"" help:"Print or write the configuration that points a client at the gateway."`
+	Stdio      stdioCommand      `cmd:"" help:"Speak MCP on stdin and stdout, for clients that only start commands."`
+	Key        keyCommands       `cmd:"" help:"Create, list and revoke API keys."`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 
 // Main runs the command line and returns the exit status.
@@ -35,17 +44,45 @@ func Main() int {
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	parsed := kong.Parse(new(commands),
+	dropEmptyVariables()
+	var line commands
+	parsed := kong.Parse(&line,
 		kong.Name("toolyard"), kong.Description("Every tool for every AI client, behind one URL and one sign-in."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.ShortUsageOnError(), kong.Vars{"data": defaultDataDir()},
+		kong.NamedMapper("path", kong.MapperFunc(decodePath)),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(terminal{os.Stdin, os.Stdout, os.Stderr}))
-	err := parsed.Run()
+	err := parsed.Run(line.Data)
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(os.Stderr, "toolyard:", err)
+	fmt.Fprintln(os.Stderr, "toolyard:", printable(err.Error()))
 	if failure, ok := errors.AsType[*tools.Error](err); ok && failure.Hint != "" {
-		fmt.Fprintln(os.Stderr, failure.Hint)
+		fmt.Fprintln(os.Stderr, printable(failure.Hint))
 	}
 	return 1
+}
+
+// decodePath replaces kong's own, which takes ~ from the user database and so ignores HOME.
+func decodePath(decoding *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := decoding.Scan.PopValueInto("path", &text); err != nil {
+		return err
+	}
+	if text == "" {
+		return errors.New("the path is empty")
+	}
+	path, err := absolutePath(text)
+	target.SetString(path)
+	return err
+}
+
+func absolutePath(text string) (string, error) { return filepath.Abs(clientconfig.ExpandHome(text)) }
+
+// dropEmptyVariables makes an empty variable mean the flag's default.
+func dropEmptyVariables() {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "TOOLYARD_") {
+			_ = os.Unsetenv(name)
+		}
+	}
 }

@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -13,19 +15,16 @@ import (
 	"github.com/toolyard-mcp/toolyard/store"
 )
 
-// dataFlag names the data directory.
-type dataFlag struct {
-	Data string `env:"TOOLYARD_DATA" default:"${data}" type:"path" placeholder:"DIR" help:"The data directory (default ${default})."`
-}
+// dataDir is the absolute path of the data directory.
+type dataDir string
 
 // storeFlags are for the commands that open the database themselves.
 type storeFlags struct {
-	dataFlag
 	Database string `env:"TOOLYARD_DATABASE" placeholder:"URL" help:"The SQLite file, if it is not toolyard.db in the data directory."`
 }
 
-func (f storeFlags) open(ctx context.Context) (*store.Store, error) {
-	return store.Open(ctx, store.Config{Dir: f.Data, Database: f.Database, SecretKey: os.Getenv("TOOLYARD_SECRET_KEY")})
+func (f storeFlags) open(ctx context.Context, data dataDir) (*store.Store, error) {
+	return store.Open(ctx, store.Config{Dir: string(data), Database: f.Database, SecretKey: os.Getenv("TOOLYARD_SECRET_KEY")})
 }
 
 func defaultDataDir() string {
@@ -48,23 +47,27 @@ type profile struct {
 	MCPKey    string `json:"mcpKey"`
 }
 
-func (f dataFlag) profilePath() string { return filepath.Join(f.Data, "cli.json") }
+func (d dataDir) profilePath() string { return filepath.Join(string(d), "cli.json") }
 
-func (f dataFlag) readProfile() (p profile, err error) {
-	text, err := os.ReadFile(f.profilePath())
+func (d dataDir) readProfile() (p profile, err error) {
+	text, err := os.ReadFile(d.profilePath())
 	if err != nil {
 		return p, err
 	}
 	if err := json.Unmarshal(text, &p); err != nil {
-		return profile{}, fmt.Errorf("%s: %w", f.profilePath(), err)
+		return profile{}, fmt.Errorf("%s: %w", d.profilePath(), err)
 	}
 	return p, nil
 }
 
-func (f dataFlag) writeProfile(p profile) error {
+func (d dataDir) writeProfile(p profile) error {
 	text, err := json.MarshalIndent(p, "", "  ")
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(f.profilePath(), append(text, '\n'), 0o600, renameio.WithStaticPermissions(0o600))
+	// The new file gets the mode of the one that it replaces.
+	if err := os.Chmod(d.profilePath(), 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return renameio.WriteFile(d.profilePath(), append(text, '\n'), 0o600)
 }

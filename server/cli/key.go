@@ -1,3 +1,4 @@
+//nolint:bodyclose // decode closes each body.
 package cli
 
 import (
@@ -5,10 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
 )
 
 type keyCommands struct {
 	Create keyCreateCommand `cmd:"" help:"Print a new key for the operator. The server may be up or down."`
+	List   keyListCommand   `cmd:"" help:"List your keys, without their values."`
+	Revoke keyRevokeCommand `cmd:"" help:"Revoke a key."`
 }
 
 type keyCreateCommand struct {
@@ -17,11 +24,11 @@ type keyCreateCommand struct {
 	Name   string   `help:"A label to recognise the key by."`
 }
 
-func (c *keyCreateCommand) Run(ctx context.Context, t terminal) (err error) {
+func (c *keyCreateCommand) Run(ctx context.Context, t terminal, data dataDir) (err error) {
 	if len(c.Scopes) == 0 {
 		return errors.New("--scopes needs mcp, manage or both")
 	}
-	db, err := c.open(ctx)
+	db, err := c.open(ctx, data)
 	if err != nil {
 		return err
 	}
@@ -36,4 +43,50 @@ func (c *keyCreateCommand) Run(ctx context.Context, t terminal) (err error) {
 	}
 	_, err = fmt.Fprintln(t.out, key)
 	return err
+}
+
+type keyListCommand struct {
+	serverFlag
+	jsonFlag
+}
+
+func (c *keyListCommand) Run(ctx context.Context, t terminal, data dataDir) error {
+	g, err := c.reach(data)
+	if err != nil {
+		return err
+	}
+	keys, err := decode[api.KeyList](g.manage.ListKeys(ctx))
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return printJSON(t.out, keys.Data)
+	}
+	rows := table{{"ID", "KEY", "SCOPES", "CREATED", "NAME"}}
+	for _, key := range keys.Data {
+		rows.add(key.ID, key.Prefix+"…", strings.Join(key.Scopes, ","), key.CreatedAt.Local().Format(time.DateTime), key.Name)
+	}
+	return rows.print(t.out)
+}
+
+type keyRevokeCommand struct {
+	serverFlag
+	jsonFlag
+	ID string `arg:"" help:"The key's id, from key list."`
+}
+
+func (c *keyRevokeCommand) Run(ctx context.Context, t terminal, data dataDir) error {
+	g, err := c.reach(data)
+	if err != nil {
+		return err
+	}
+	done, err := decode[api.DoneReply](g.manage.RevokeKey(ctx, c.ID))
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return printJSON(t.out, done)
+	}
+	say(t.out, "Revoked %s.", c.ID)
+	return nil
 }

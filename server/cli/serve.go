@@ -13,10 +13,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/alecthomas/kong"
 	"github.com/kballard/go-shellquote"
 
 	"github.com/toolyard-mcp/toolyard/server"
+	"github.com/toolyard-mcp/toolyard/server/cli/clientconfig"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
@@ -37,7 +37,7 @@ type serveCommand struct {
 // gcPercent trades a few megabytes for half the collections: the live heap is small and calls are many.
 const gcPercent = 200
 
-func (c *serveCommand) Run(ctx context.Context, t terminal) (err error) {
+func (c *serveCommand) Run(ctx context.Context, t terminal, data dataDir) (err error) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
@@ -50,11 +50,11 @@ func (c *serveCommand) Run(ctx context.Context, t terminal) (err error) {
 		return err
 	}
 	defer listener.Close()
-	if config.Store, err = c.open(ctx); err != nil {
+	if config.Store, err = c.open(ctx, data); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, config.Store.Close()) }()
-	release, err := store.Claim(c.Data)
+	release, err := store.Claim(string(data))
 	if err != nil {
 		return err
 	}
@@ -67,14 +67,14 @@ func (c *serveCommand) Run(ctx context.Context, t terminal) (err error) {
 		reach.PublicURL = config.URL.String()
 	}
 	config.LocalHost = local.Hostname()
-	if err := c.saveProfile(ctx, config.Store, reach); err != nil {
+	if err := data.saveProfile(ctx, config.Store, reach); err != nil {
 		return err
 	}
 	gateway, err := server.New(ctx, config)
 	if err != nil {
 		return err
 	}
-	c.greet(t, config.URL)
+	greet(t, string(data), config.URL)
 	return gateway.Serve(ctx, listener)
 }
 
@@ -133,12 +133,12 @@ func (c *serveCommand) listen(ctx context.Context) (net.Listener, *url.URL, erro
 }
 
 // saveProfile writes cli.json. It keeps the keys that still work, since clients were set up with them.
-func (c *serveCommand) saveProfile(ctx context.Context, db *store.Store, reach profile) error {
+func (d dataDir) saveProfile(ctx context.Context, db *store.Store, reach profile) error {
 	operator, err := db.EnsureOperator(ctx)
 	if err != nil {
 		return err
 	}
-	old, _ := c.readProfile() // Without a readable one, the keys are new.
+	old, _ := d.readProfile() // Without a readable one, the keys are new.
 	keep := func(value, scope string) (string, error) {
 		key, err := db.Key(ctx, store.HashKey(value))
 		if err == nil && slices.Equal(key.Scopes, []string{scope}) {
@@ -154,14 +154,14 @@ func (c *serveCommand) saveProfile(ctx context.Context, db *store.Store, reach p
 	if reach.MCPKey, err = keep(old.MCPKey, tools.ScopeMCP); err != nil {
 		return err
 	}
-	return c.writeProfile(reach)
+	return d.writeProfile(reach)
 }
 
 // greet prints no key, since a service's output ends up in logs.
-func (c *serveCommand) greet(t terminal, public *url.URL) {
-	fmt.Fprintf(t.out, "Toolyard is serving %s/mcp\nData: %s\n\n", public, c.Data)
-	if c.Data != kong.ExpandPath(defaultDataDir()) {
-		fmt.Fprintf(t.out, "In another terminal:  export TOOLYARD_DATA=%s\n", shellquote.Join(c.Data))
+func greet(t terminal, data string, public *url.URL) {
+	fmt.Fprintf(t.out, "Toolyard is serving %s/mcp\nData: %s\n\n", public, data)
+	if data != clientconfig.ExpandHome(defaultDataDir()) {
+		fmt.Fprintf(t.out, "In another terminal:  export TOOLYARD_DATA=%s\n", shellquote.Join(data))
 	}
 	fmt.Fprint(t.out, `Add a server:         toolyard add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
 Connect a client:     toolyard setup claude-code    (or claude-desktop, cursor, vscode, codex)

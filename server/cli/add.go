@@ -1,0 +1,192 @@
+//nolint:bodyclose // decode closes each body.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/server/cli/clientconfig"
+	"github.com/toolyard-mcp/toolyard/tools"
+)
+
+type addCommand struct {
+	Name    string   `arg:"" help:"The server's name. Its tools are prefixed with a slug made from it."`
+	Command []string `arg:"" optional:"" name:"url-or-command" help:"A URL, or after -- a command and its arguments."`
+
+	URL         string   `placeholder:"URL" help:"The URL of a remote server."`
+	Env         []string `short:"e" sep:"none" placeholder:"NAME[=VALUE]" help:"A variable for the command. A bare name takes its value from this shell."`
+	Cwd         string   `placeholder:"DIR" help:"Where the command starts."`
+	Header      []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header for the URL."`
+	BearerEnv   string   `placeholder:"VAR" help:"Send this variable's value to the URL as a bearer token."`
+	Shared      bool     `help:"Let all users share one child or session."`
+	Roots       bool     `help:"Offer clients' roots to the server."`
+	IdleTimeout string   `placeholder:"10m|never" help:"Stop the server after this long without use (default 10m)."`
+	CallTimeout string   `placeholder:"2m" help:"Fail a call after this long without progress (default 2m)."`
+	NoConnect   bool     `help:"Register the server and leave it disconnected."`
+	manageFlags
+}
+
+const (
+	never = "never"
+	// undoLimit bounds the removal of a server that did not connect, which goes on after an interrupt.
+	undoLimit = 10 * time.Second
+)
+
+func (c *addCommand) Run(ctx context.Context, t terminal, data dataDir) error {
+	definition, err := c.definition()
+	if err != nil {
+		return err
+	}
+	g, servers, err := c.list(ctx, data)
+	if err != nil {
+		return err
+	}
+	for _, other := range servers {
+		if strings.EqualFold(other.Name, c.Name) || other.Slug == c.Name {
+			return tools.Errorf(tools.CodeBadRequest, "a server named %q exists", c.Name).
+				WithHint("Choose another name, or first run: toolyard remove %s", other.Slug)
+		}
+	}
+	reply, err := decode[api.ServerReply](g.manage.CreateServer(ctx, nil, definition))
+	if err != nil {
+		return err
+	}
+	server := reply.Data
+	if !c.NoConnect {
+		if reply, err = decode[api.ServerReply](g.manage.ConnectServer(ctx, server.ID)); err != nil {
+			return undoAdd(ctx, t, g, server, err)
+		}
+		server = reply.Data
+	}
+	switch {
+	case c.JSON:
+		return printJSON(t.out, server)
+	case c.NoConnect:
+		say(t.out, "Added %s. To start it, run: toolyard connect %[1]s", server.Slug)
+	default:
+		say(t.out, "Added %s. Clients see %s", server.Slug, describeTools(server))
+		printProblems(t.out, server.Problems)
+	}
+	return nil
+}
+
+// undoAdd shows why a server did not connect and removes it, so that a corrected command can follow.
+func undoAdd(ctx context.Context, t terminal, g *gateway, server api.Server, cause error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoLimit)
+	defer cancel()
+	if failed, err := decode[api.ServerReply](g.manage.GetServer(ctx, server.ID)); err == nil {
+		printStderr(t.err, failed.Data.Stderr)
+	}
+	failure := tools.Errorf(tools.CodeConnectFailed, "%v", cause)
+	if _, err := decode[api.DoneReply](g.manage.DeleteServer(ctx, server.ID)); err != nil {
+		return failure.WithHint("It is still registered. Run: toolyard remove %s", server.Slug)
+	}
+	return failure.WithHint("Nothing was added. Correct the command, or keep it as it is with --no-connect.")
+}
+
+func (c *addCommand) definition() (definition api.NewServer, err error) {
+	words, target := c.Command, c.URL
+	if target == "" && len(words) > 0 && strings.Contains(words[0], "://") {
+		target, words = words[0], words[1:]
+	}
+	switch {
+	case (target == "") == (len(words) == 0):
+		err = errors.New("give either a URL or a command: toolyard add NAME URL, or toolyard add NAME -- COMMAND ARGS")
+	case target != "":
+		definition, err = c.remote(target)
+	default:
+		definition, err = c.program(words)
+	}
+	if err != nil {
+		return definition, err
+	}
+	definition.Name, definition.OrganizationID = c.Name, unlessZero(c.Org)
+	definition.Shared, definition.Roots = unlessZero(c.Shared), unlessZero(c.Roots)
+	if c.IdleTimeout == never {
+		definition.IdleTimeout = new(0)
+	} else if definition.IdleTimeout, err = parseSeconds("--idle-timeout", c.IdleTimeout); err != nil {
+		return definition, err
+	}
+	definition.CallTimeout, err = parseSeconds("--call-timeout", c.CallTimeout)
+	return definition, err
+}
+
+func (c *addCommand) remote(target string) (api.NewServer, error) {
+	if len(c.Env) > 0 || c.Cwd != "" {
+		return api.NewServer{}, errors.New("--env and --cwd are for a command; a URL takes --header and --bearer-env")
+	}
+	headers := api.Headers{}
+	for _, header := range c.Header {
+		at := strings.IndexAny(header, ":=")
+		if at < 1 {
+			return api.NewServer{}, errors.New("--header takes 'NAME: VALUE'")
+		}
+		headers[strings.TrimSpace(header[:at])] = strings.TrimSpace(header[at+1:])
+	}
+	if c.BearerEnv != "" {
+		token := strings.TrimSpace(os.Getenv(c.BearerEnv))
+		if token == "" {
+			// The flag's value is not repeated, in case it is the token itself.
+			return api.NewServer{}, errors.New("--bearer-env takes the name of an exported variable, and that one is not set")
+		}
+		headers["Authorization"] = "Bearer " + token
+	}
+	return api.NewServer{Transport: api.TransportSSE, EndpointURL: &target, Headers: &headers}, nil
+}
+
+func (c *addCommand) program(words []string) (api.NewServer, error) {
+	if len(c.Header) > 0 || c.BearerEnv != "" {
+		return api.NewServer{}, errors.New("--header and --bearer-env are for a URL; a command takes --env")
+	}
+	env, err := parseAssignments("--env", c.Env)
+	if err != nil {
+		return api.NewServer{}, err
+	}
+	program := clientconfig.Program{Argv: words, Env: env, Dir: c.Cwd}
+	if c.Server == "" {
+		dir, err := absolutePath(c.Cwd)
+		if err != nil {
+			return api.NewServer{}, err
+		}
+		if c.Cwd != "" {
+			program.Dir = dir
+		}
+		if err := program.Resolve(dir); err != nil {
+			return api.NewServer{}, err
+		}
+	}
+	return program.Definition(), nil
+}
+
+// parseAssignments reads NAME=VALUE words. A bare name takes its value from the environment.
+func parseAssignments(flag string, words []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, word := range words {
+		name, value, given := strings.Cut(word, "=")
+		if !given {
+			if value, given = os.LookupEnv(name); !given {
+				return nil, fmt.Errorf("%s %s: that variable is not set; export it, or write %[2]s=VALUE", flag, name)
+			}
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+// parseSeconds rounds up, since zero has a meaning of its own. It returns nil for no text.
+func parseSeconds(flag, text string) (*int, error) {
+	if text == "" {
+		return nil, nil
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration <= 0 {
+		return nil, fmt.Errorf("%s takes a duration such as 90s or 10m, not %q", flag, text)
+	}
+	return new(int(math.Ceil(duration.Seconds()))), nil
+}

@@ -1,0 +1,154 @@
+//nolint:bodyclose // decode closes each body.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/server/cli/clientconfig"
+	"github.com/toolyard-mcp/toolyard/tools"
+)
+
+type setupCommand struct {
+	Client clientconfig.Client `arg:"" enum:"claude-desktop,claude-code,cursor,vscode,codex" help:"One of ${enum}."`
+	Write  bool                `help:"Back the client's file up and edit it."`
+	File   string              `type:"path" placeholder:"FILE" help:"The client's file, if it is not in the usual place."`
+	serverFlag
+}
+
+// keyPlaceholder is printed in place of a key that might manage the gateway.
+const keyPlaceholder = "PASTE_AN_MCP_KEY_HERE"
+
+func (c *setupCommand) Run(ctx context.Context, t terminal, data dataDir) (err error) {
+	path := c.File
+	if path == "" {
+		if path, err = c.Client.File(); err != nil {
+			return err
+		}
+	}
+	link, err := c.link(ctx, t, data)
+	if err != nil {
+		return err
+	}
+	if !c.Write {
+		text, err := c.Client.Edit(path, nil, link)
+		if err != nil {
+			return err
+		}
+		say(t.err, "Merge this into %s, or run this command again with --write.", path)
+		_, err = t.out.Write(text)
+		return err
+	}
+	saved, err := c.Client.Save(path, link)
+	if err != nil {
+		return err
+	}
+	if saved.Backup != "" {
+		say(t.out, "Saved a copy as %s", saved.Backup)
+	}
+	if saved.Changed {
+		say(t.out, "Wrote %s. Restart the client to use Toolyard.", path)
+	} else {
+		say(t.out, "%s is already set up.", path)
+	}
+	if link.Key != "" {
+		say(t.err, "The file holds a key that calls tools. Only you can read it; keep it out of version control.")
+	}
+	return nil
+}
+
+// link says how the client reaches the gateway. It never holds a key with the manage scope.
+func (c *setupCommand) link(ctx context.Context, t terminal, data dataDir) (link clientconfig.Link, err error) {
+	bridgeFlags := []string{"--data", string(data)}
+	if c.Server == "" {
+		local, err := c.locate(data)
+		if err != nil {
+			return link, err
+		}
+		link.URL, link.Key = local.URL+"/mcp", local.MCPKey
+	} else {
+		origin, err := c.origin()
+		if err != nil {
+			return link, err
+		}
+		link.URL, bridgeFlags = origin+"/mcp", []string{"--server", origin}
+		if link.Key, err = c.remoteKey(ctx, data); err != nil {
+			const cure = "On the gateway's machine, toolyard key create prints a key that only calls tools."
+			if c.Write {
+				return link, tools.Errorf(tools.CodeForbidden, "nothing was written: %v", err).WithHint(cure)
+			}
+			link.Key = keyPlaceholder
+			say(t.err, "Replace %s: %v. %s", keyPlaceholder, err, cure)
+		}
+	}
+	if !c.Client.NeedsBridge() {
+		return link, nil
+	}
+	if c.Server == "" {
+		link.Key = "" // The bridge reads cli.json.
+	}
+	program, err := lastingExecutable(t, data)
+	link.Command = append([]string{program, "stdio"}, bridgeFlags...)
+	return link, err
+}
+
+// remoteKey returns TOOLYARD_KEY once the gateway has shown that it calls tools and cannot manage.
+func (c *setupCommand) remoteKey(ctx context.Context, data dataDir) (string, error) {
+	g, err := c.reach(data)
+	if err != nil {
+		return "", err
+	}
+	if _, err = decode[api.KeyList](g.manage.ListKeys(ctx)); err == nil {
+		return "", fmt.Errorf("%s has the manage scope, which no client may hold", keyVariable)
+	} else if !hasCode(err, tools.CodeForbidden) {
+		return "", err
+	}
+	if _, err = decode[rawToolPage](g.mcp.ListTools(ctx, nil)); err != nil {
+		return "", err
+	}
+	return g.MCPKey, nil
+}
+
+// builtByGoRun matches the go command's work directory and the entries of its cache.
+var builtByGoRun = regexp.MustCompile(`/go-build\d*/|/[0-9a-f]{64}-d/`)
+
+// lastingExecutable returns an absolute path at which a client will find this program later.
+func lastingExecutable(t terminal, data dataDir) (string, error) {
+	running, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	if !builtByGoRun.MatchString(running) {
+		// A link on PATH outlives the versioned file that it points to.
+		if linked, err := exec.LookPath("toolyard"); err == nil && sameFile(linked, running) {
+			return filepath.Abs(linked)
+		}
+		return running, nil
+	}
+	program, err := os.ReadFile(running)
+	if err != nil {
+		return "", err
+	}
+	lasting := filepath.Join(string(data), "bin", "toolyard")
+	if err := os.MkdirAll(filepath.Dir(lasting), 0o700); err != nil {
+		return "", err
+	}
+	if err := renameio.WriteFile(lasting, program, 0o700); err != nil {
+		return "", err
+	}
+	say(t.err, "The program that go run builds does not last, so it was copied to %s", lasting)
+	return lasting, nil
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+
+	"github.com/toolyard-mcp/toolyard/server/cli/bridge"
+	"github.com/toolyard-mcp/toolyard/tools/egress"
+	"github.com/toolyard-mcp/toolyard/tools/upstream/transport"
+)
+
+type stdioCommand struct {
+	serverFlag
+	ID string `arg:"" optional:"" name:"server-id" help:"Offer only this server, under its own names. toolyard status SERVER shows its id."`
+}
+
+func (c *stdioCommand) Run(ctx context.Context, t terminal, data dataDir) error {
+	policy := egress.NewPolicy(egress.Config{Proxy: c.proxy})
+	defer policy.Close()
+	path := "/mcp"
+	if c.ID != "" {
+		path += "/servers/" + url.PathEscape(c.ID)
+	}
+	locate := func() (transport.Remote, error) {
+		found, err := c.locate(data)
+		if err != nil {
+			return transport.Remote{}, err
+		}
+		endpoint, err := egress.ParseURL(found.URL + path)
+		if err != nil {
+			return transport.Remote{}, fmt.Errorf("the gateway's URL %w", err)
+		}
+		header := http.Header{"Authorization": {"Bearer " + found.MCPKey}}
+		return transport.Remote{Client: policy.Client(endpoint, egress.Operator), URL: endpoint, Header: header}, nil
+	}
+	return bridge.Run(ctx, bridge.Config{In: t.in, Out: t.out, Locate: locate, Logger: slog.New(slog.NewTextHandler(t.err, nil))})
+}

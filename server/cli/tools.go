@@ -1,0 +1,79 @@
+//nolint:bodyclose // decode closes each body.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+type toolsCommand struct {
+	serverFlag
+	jsonFlag
+	Slug string `arg:"" optional:"" name:"server" help:"List only the tools of the server with this slug."`
+}
+
+func (c *toolsCommand) Run(ctx context.Context, t terminal, data dataDir) error {
+	g, err := c.reach(data)
+	if err != nil {
+		return err
+	}
+	listed, err := g.listTools(ctx)
+	if err != nil {
+		return err
+	}
+	if c.Slug != "" {
+		// The mcp key cannot look a server up, so a name is turned into a slug as the gateway does it.
+		prefix := tools.NewSlug(c.Slug, nil) + "__"
+		listed = slices.DeleteFunc(listed, func(tool json.RawMessage) bool { return !strings.HasPrefix(members(tool).Text("name"), prefix) })
+		if len(listed) == 0 {
+			return tools.Errorf(tools.CodeNotFound, "no connected server %q has tools", c.Slug).WithHint("Run: toolyard status")
+		}
+	}
+	if c.JSON {
+		return printJSON(t.out, listed)
+	}
+	if len(listed) == 0 {
+		say(t.out, "There are no tools. Add a server with toolyard add, or see toolyard status.")
+		return nil
+	}
+	rows := table{{"TOOL", "ACCESS", "DESCRIPTION"}}
+	for _, raw := range listed {
+		tool, access := members(raw), "write"
+		if tool.Object("annotations").True("readOnlyHint") {
+			access = "read"
+		}
+		rows.add(tool.Text("name"), access, summary(tool.Text("description")))
+	}
+	return rows.print(t.out)
+}
+
+// rawToolPage is api.ToolPage with every member of each tool kept.
+type rawToolPage struct {
+	Data       []json.RawMessage `json:"data"`
+	NextCursor string            `json:"nextCursor"`
+}
+
+func (g *gateway) listTools(ctx context.Context) ([]json.RawMessage, error) {
+	listed := []json.RawMessage{}
+	seen := map[string]bool{}
+	for cursor := ""; !seen[cursor]; {
+		seen[cursor] = true
+		page, err := decode[rawToolPage](g.mcp.ListTools(ctx, &api.ListToolsParams{Cursor: unlessZero(cursor)}))
+		if err != nil {
+			return nil, err
+		}
+		if listed, cursor = append(listed, page.Data...), page.NextCursor; cursor == "" {
+			return listed, nil
+		}
+	}
+	return nil, errors.New("the gateway's list of tools does not end")
+}
+
+func members(object json.RawMessage) wire.Object { return wire.AsObject(wire.Value(object)) }
