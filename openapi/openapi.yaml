@@ -688,7 +688,11 @@ components:
       type: object
       description: The answer to a request. It has a result or an error.
       required: [jsonrpc]
-      not: {required: [method]}
+      # Written as a negation, since an anyOf here would turn the generated struct into a union.
+      not:
+        anyOf:
+          - required: [method]
+          - not: {anyOf: [{required: [result]}, {required: [error]}]}
       properties:
         jsonrpc: {type: string, enum: ["2.0"], x-go-type: string}
         id: {type: [string, number, "null"], x-go-type: json.RawMessage, x-go-type-skip-optional-pointer: true}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -133,8 +134,12 @@ func danglingReference(schema wire.Value) string {
 	return findDangling(root, root)
 }
 
-// dataKeywords hold instances, in which "$ref" is only text.
-var dataKeywords = []string{"const", "default", "enum", "examples", "example"}
+var (
+	// dataKeywords hold instances, in which "$ref" is only text.
+	dataKeywords = []string{"const", "default", "enum", "examples", "example"}
+	// namingKeywords hold schemas under names that are no keywords.
+	namingKeywords = []string{"properties", "patternProperties", "$defs", "definitions", "dependentSchemas"}
+)
 
 func findDangling(node, root any) string {
 	switch node := node.(type) {
@@ -154,6 +159,9 @@ func findDangling(node, root any) string {
 		for name, child := range node {
 			if slices.Contains(dataKeywords, name) {
 				continue
+			}
+			if named, ok := child.(map[string]any); ok && slices.Contains(namingKeywords, name) {
+				child = slices.Collect(maps.Values(named))
 			}
 			if reference := findDangling(child, root); reference != "" {
 				return reference

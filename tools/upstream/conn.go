@@ -91,7 +91,7 @@ func (c *conn) consume(m *wire.Message) bool {
 		if roots := c.lane.key.roots; roots != "" {
 			c.answerLater(m.ID, wire.Object{{Name: "roots", Value: wire.Value(roots)}}, nil)
 		} else {
-			c.answerLater(m.ID, nil, wire.Errorf(wire.CodeMethodNotFound, "this server is not offered roots"))
+			c.answerLater(m.ID, nil, wire.Errorf(wire.CodeInvalidRequest, "the gateway offers roots only to servers that have roots: true"))
 		}
 	default:
 		return false

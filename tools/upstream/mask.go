@@ -19,7 +19,8 @@ const Redacted = "__REDACTED__"
 var (
 	secretName = regexp.MustCompile(`(?i)token|secret|passw|pwd|credential|bearer|cookie|authorization|(^|[^a-z])(auth|pass|pat)($|[^a-z])|key($|[^a-z])`)
 	// namedValue matches NAME=value, --name=value and "Name: value".
-	namedValue = regexp.MustCompile(`(?s)^([\w.-]+(?:=|: ?))(.+)$`)
+	namedValue  = regexp.MustCompile(`(?s)^([\w.-]+(?:=|: ?))(.+)$`)
+	hostAndPath = regexp.MustCompile(`^(\[[^]]*\]|[^/:@]*)(:\d+)?/`)
 	// tokenRun matches a stretch that is too long and too mixed to be a word.
 	tokenRun = regexp.MustCompile(`[A-Za-z0-9]{16,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 )
@@ -42,8 +43,8 @@ func looksLikeToken(text string) bool {
 func (m *masker) url(text string) string {
 	scheme, rest, _ := strings.Cut(text, "://")
 	rest, query, hasQuery := strings.Cut(rest, "?")
-	// Passwords are often left unescaped, so the last @ counts, whatever is before it.
-	if at := strings.LastIndexByte(rest, '@'); at >= 0 && !strings.Contains(strings.Split(rest[:at], ":")[0], "/") {
+	// Passwords are often left unescaped, so the last @ counts unless a host and a path come before it.
+	if at := strings.LastIndexByte(rest, '@'); at >= 0 && !hostAndPath.MatchString(rest) {
 		if _, password, ok := strings.Cut(rest[:at], ":"); ok {
 			m.hide(password)
 		}

@@ -115,11 +115,8 @@ func (c *conn) initialize(ctx context.Context) error {
 		{Name: "capabilities", Value: capabilities.Declaration().Value()},
 		{Name: "clientInfo", Value: c.lane.server.registry.clientInfo},
 	}, childStartLimit)
-	refusal, _ := errors.AsType[*transport.StatusError](err)
-	if _, refused := errors.AsType[*wire.Error](err); refused || refusal != nil && refusal.Status/100 == 4 && !isUnauthorized(err) {
-		return eraError{err}
-	} else if err != nil {
-		return err
+	if err != nil {
+		return handshakeFailure(err)
 	}
 	version := result.Text("protocolVersion")
 	if !wire.IsHandshakeVersion(version) {
@@ -131,7 +128,7 @@ func (c *conn) initialize(ctx context.Context) error {
 		streamable.SetVersion(version)
 	}
 	if err := c.send(ctx, &wire.Message{Method: wire.Initialized}, nil, nil); err != nil {
-		return err
+		return handshakeFailure(err) // Some servers answer any initialize, and refuse only what follows.
 	}
 	if streamable != nil {
 		streamable.Listen()
@@ -142,6 +139,15 @@ func (c *conn) initialize(ctx context.Context) error {
 		_, _ = c.request(ctx, wire.SetLogLevel, wire.Object{{Name: "level", Value: wire.String("debug")}}, time.Second)
 	}
 	return nil
+}
+
+// handshakeFailure marks a refusal, as opposed to a server that is down or wants other credentials.
+func handshakeFailure(err error) error {
+	refusal, _ := errors.AsType[*transport.StatusError](err)
+	if _, refused := errors.AsType[*wire.Error](err); refused || refusal != nil && refusal.Status/100 == 4 && !isUnauthorized(err) {
+		return eraError{err}
+	}
+	return err
 }
 
 // discover probes for the stateless era. Older servers refuse it in many ways, so any failure means that

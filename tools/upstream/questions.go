@@ -22,7 +22,8 @@ var errWithdrawn = errors.New("the server withdrew its request")
 func (r *relay) question(sent *call, m *wire.Message) {
 	conn := sent.conn
 	if fault := r.Client.Can.Check(m.Method, m.Params); fault != nil {
-		conn.answerLater(m.ID, nil, wire.Errorf(wire.CodeMethodNotFound, "%s", fault.Message))
+		// Not "method not found": SDKs pass that on as if the tool call itself had an unknown method.
+		conn.answerLater(m.ID, nil, wire.Errorf(wire.CodeInvalidRequest, "%s", fault.Message))
 		return
 	}
 	if r.Client.Era == wire.Stateless {

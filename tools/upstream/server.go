@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -214,7 +215,7 @@ func (s *Server) describeFailure(caller *tools.Caller, err error) string {
 		return "it cannot be reached; the organization's admins can see why"
 	}
 	text := newRedactor(record).Replace(err.Error())
-	if lines := s.stderr.lines(caller, record); len(lines) > 0 && !errors.Is(err, errStopped) {
+	if lines := slices.Compact(s.stderr.lines(caller, record)); len(lines) > 0 && !errors.Is(err, errStopped) {
 		text = fmt.Sprintf("%s; its last output: %.1000s", text, strings.Join(lines[max(len(lines)-3, 0):], " | "))
 	}
 	return text

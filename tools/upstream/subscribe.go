@@ -43,6 +43,9 @@ func (s *Server) Subscribe(ctx context.Context, caller *tools.Caller, era wire.E
 			l.tend()
 		}
 	}
+	if s.sessionless.Load() {
+		era = wire.Stateless // Without a session, the handshake era has no way to send updates.
+	}
 	err := s.withConn(ctx, caller, era, func(running *conn) error {
 		s.mu.Lock()
 		s.lane(running.lane.key).subscribe(uri, each)

@@ -48,22 +48,26 @@ func StartStdio(program Program, stall time.Duration, inbox Inbox, log func(line
 	return s, nil
 }
 
-// reportEnd fails the inbox when the child exits or closes stdout, after a moment for its last words.
+// reportEnd fails the inbox when the child exits or closes stdout.
 func (s *Stdio) reportEnd(read <-chan struct{}) {
-	const moment = 100 * time.Millisecond
 	select {
 	case <-read:
 	case <-s.process.exited:
 	}
+	s.inbox.Fail(s.ending("the process closed its output"))
+}
+
+// ending says how the child ended, after a moment for its last words, or else gives the symptom.
+func (s *Stdio) ending(symptom string) error {
+	const moment = 100 * time.Millisecond
 	wait(s.drained, moment)
 	switch {
-	case !wait(s.process.exited, moment):
-		s.inbox.Fail(errors.New("the process closed its output"))
+	case !wait(s.process.exited, 5*moment):
+		return errors.New(symptom)
 	case s.process.exit == nil:
-		s.inbox.Fail(errors.New("the process exited"))
-	default:
-		s.inbox.Fail(fmt.Errorf("the process ended (%w)", s.process.exit))
+		return errors.New("the process exited")
 	}
+	return fmt.Errorf("the process ended (%w)", s.process.exit)
 }
 
 // Send implements Transport.
@@ -80,12 +84,7 @@ func (s *Stdio) Send(ctx context.Context, m *wire.Message, _ http.Header, _ Inbo
 	// Half a line would spoil the next one, so a write that has begun outlasts a cancellation.
 	_ = s.process.stdin.SetWriteDeadline(time.Now().Add(s.stall))
 	if _, err := s.process.stdin.Write(line.Bytes); err != nil {
-		// A child that has ended gets reported with its exit status, which says more.
-		if wait(s.process.exited, patience/10) {
-			wait(s.drained, patience/10)
-			return notSent{errors.New("the process ended")}
-		}
-		return notSent{errors.New("the process does not read its input")}
+		return notSent{s.ending("the process does not read its input")}
 	}
 	return nil
 }

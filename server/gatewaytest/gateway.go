@@ -1,0 +1,127 @@
+// Package gatewaytest runs real gateways, clients and upstream servers for tests, all on loopback.
+// Every response that a test receives through it is checked against the contract.
+package gatewaytest
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/toolyard-mcp/toolyard/server"
+	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
+)
+
+// Gateway is a running gateway. As a User it is its operator, with a key of both scopes.
+type Gateway struct {
+	*User
+	URL   string
+	Dir   string
+	Store *store.Store
+	// Stop shuts the gateway down and may be repeated. The store stays open.
+	Stop func()
+
+	t       testing.TB
+	options []func(*server.Config)
+}
+
+// Start runs a gateway on an empty data directory until the test ends.
+func Start(t testing.TB, options ...func(*server.Config)) *Gateway {
+	t.Helper()
+	g := &Gateway{t: t, Dir: t.TempDir(), options: options}
+	g.Store = Must(store.Open(t.Context(), store.Config{Dir: g.Dir}))
+	t.Cleanup(func() {
+		g.Stop()
+		Check(t, g.Store.Close())
+	})
+	g.serve("127.0.0.1:0")
+	g.User = g.userFor(Must(g.Store.EnsureOperator(t.Context())), tools.ScopeMCP, tools.ScopeManage)
+	return g
+}
+
+// Restart replaces the gateway with a new one on the same data and address.
+func (g *Gateway) Restart() {
+	g.Stop()
+	g.http.CloseIdleConnections()
+	g.serve(Must(url.Parse(g.URL)).Host)
+}
+
+func (g *Gateway) serve(address string) {
+	listener := Must(new(net.ListenConfig).Listen(g.t.Context(), "tcp", address))
+	g.URL = "http://" + listener.Addr().String()
+	log := Must(os.OpenFile(filepath.Join(g.Dir, "log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600))
+	config := server.Config{
+		Store: g.Store, URL: Must(url.Parse(g.URL)), Version: "1.2.3", Logger: slog.New(slog.NewTextHandler(log, nil)),
+		Retention: tools.Retention{Age: time.Hour, Rows: 100_000},
+	}
+	for _, option := range g.options {
+		option(&config)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	gateway, ended := Must(server.New(ctx, config)), make(chan error, 1)
+	go func() { ended <- gateway.Serve(ctx, listener) }()
+	g.Stop = sync.OnceFunc(func() {
+		cancel()
+		Check(g.t, errors.Join(<-ended, log.Close()))
+	})
+}
+
+// NewUser adds a user who is no operator to the operator's organization.
+func (g *Gateway) NewUser(role store.Role) *User { return g.newUser(g.Member.OrganizationID, role) }
+
+// NewStranger adds the owner of another organization.
+func (g *Gateway) NewStranger() *User {
+	return g.newUser(Must(g.Store.CreateOrganization(g.t.Context(), "Other")).ID, store.RoleOwner)
+}
+
+func (g *Gateway) newUser(organizationID string, role store.Role) *User {
+	member := Must(g.Store.CreateUser(g.t.Context(), store.User{Name: string(role)}, organizationID, role))
+	return g.userFor(member, tools.ScopeMCP, tools.ScopeManage)
+}
+
+// Must returns a value that a test cannot go on without.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Check fails the test on an error.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// patience bounds every wait. It is no measure of speed.
+const patience = 20 * time.Second
+
+// Eventually waits for a condition.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// Receive waits for a value.
+func Receive[T any](t testing.TB, from <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-from:
+	case <-time.After(patience):
+		t.Fatalf("gave up waiting for a %T", value)
+	}
+	return value
+}

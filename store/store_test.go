@@ -1,0 +1,138 @@
+package store
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T, dir string) *Store {
+	t.Helper()
+	s, err := Open(t.Context(), Config{Dir: dir})
+	check(t, err)
+	t.Cleanup(func() { check(t, s.Close()) })
+	return s
+}
+
+func TestOpeningTogetherGivesOneOperatorAndOneKey(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "new dir?#%")
+	operators, errs := make([]Member, 8), make([]error, 8)
+	var all sync.WaitGroup
+	for i := range operators {
+		all.Go(func() {
+			var s *Store
+			if s, errs[i] = Open(t.Context(), Config{Dir: dir}); errs[i] == nil {
+				operators[i], errs[i] = s.EnsureOperator(t.Context())
+				errs[i] = errors.Join(errs[i], s.Close())
+			}
+		})
+	}
+	all.Wait()
+	check(t, errors.Join(errs...))
+	for _, operator := range operators {
+		if operator.UserID != operators[0].UserID || operator.Role != RoleOwner {
+			t.Errorf("%+v beside %+v", operator, operators[0])
+		}
+	}
+	var mode string
+	check(t, open(t, dir).db.Raw("PRAGMA journal_mode").Scan(&mode).Error)
+	if _, err := os.Stat(filepath.Join(dir, "toolyard.db")); err != nil || mode != "wal" {
+		t.Errorf("journal mode %q, %v", mode, err)
+	}
+}
+
+func TestWrongKeyOrNewerSchemaIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, dir)
+	refused := func(config Config, want string) {
+		t.Helper()
+		config.Dir = dir
+		if _, err := Open(t.Context(), config); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	refused(Config{SecretKey: strings.Repeat("ab", 32)}, "not the key that sealed")
+	refused(Config{SecretKey: "short"}, "64 hex digits")
+	refused(Config{Database: "postgres://u:hush@db"}, "postgres is not supported")
+	check(t, os.Remove(filepath.Join(dir, "secret.key")))
+	refused(Config{}, "secret.key is missing")
+	check(t, s.db.Exec("INSERT INTO migrations (id) VALUES ('9999_future')").Error)
+	refused(Config{}, "newer version")
+}
+
+func TestServerIsStoredWholeAndBoundToItsRow(t *testing.T) {
+	s := open(t, t.TempDir())
+	operator, err := s.EnsureOperator(t.Context())
+	check(t, err)
+	want := Server{
+		ID: "a", UserID: operator.UserID, OrganizationID: &operator.OrganizationID, Name: "n", Slug: "s", Transport: "STDIO",
+		Location: Location{URL: "u", OperatorURL: true, Command: "c", Args: []string{""}, Dir: "/", Values: map[string]string{"k": "v"}},
+		Shared:   true, Roots: true, IdleSeconds: 5, CallSeconds: 6, Enabled: true, Failing: true, Listing: []byte("{}"), CreatedAt: Now(), UpdatedAt: Now(),
+	}
+	for range 2 {
+		check(t, s.SaveServer(t.Context(), want))
+		got, err := s.Servers(t.Context())
+		if err != nil || !reflect.DeepEqual(got, []Server{want}) {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+		want.Shared, want.IdleSeconds, want.Enabled = false, 0, false
+	}
+	check(t, s.db.Exec("UPDATE servers SET id = 'b'").Error)
+	if _, err := s.Servers(t.Context()); !errors.Is(err, ErrBrokenSeal) {
+		t.Errorf("a location that was moved to another row gave %v", err)
+	}
+}
+
+func TestSealOpensOnlyUnchanged(t *testing.T) {
+	sealer, err := NewSealer(strings.Repeat("01", 32))
+	check(t, err)
+	rapid.Check(t, func(t *rapid.T) {
+		plain, purpose := rapid.String().Draw(t, "plain"), rapid.String().Draw(t, "purpose")
+		sealed := sealer.Seal([]byte(plain), purpose)
+		if got, err := sealer.Open(sealed, purpose); err != nil || string(got) != plain {
+			t.Fatalf("got %q, %v", got, err)
+		}
+		altered := []byte(sealed)
+		altered[rapid.IntRange(0, len(altered)-1).Draw(t, "at")] ^= 1 << rapid.IntRange(0, 6).Draw(t, "bit")
+		_, alteredErr := sealer.Open(string(altered), purpose)
+		if _, purposeErr := sealer.Open(sealed, purpose+"x"); alteredErr == nil || purposeErr == nil {
+			t.Fatal("a broken seal opened")
+		}
+	})
+}
+
+func TestCallsAreUpdatedAndPruned(t *testing.T) {
+	s, start := open(t, t.TempDir()), time.Now()
+	calls := make([]Call, 6001)
+	for i := range calls {
+		calls[i] = Call{ID: CallID(start.Add(time.Duration(i) * time.Second)), UserID: "u", Tool: "'; --", StartedUs: int64(i), Outcome: "unknown"}
+	}
+	check(t, s.SaveCalls(t.Context(), calls))
+	last := &calls[len(calls)-1]
+	last.Outcome, last.DurationUs = "ok", 7
+	check(t, s.SaveCalls(t.Context(), []Call{*last}))
+	remaining := func(before time.Time, keep, want int) {
+		t.Helper()
+		check(t, s.PruneCalls(t.Context(), before, keep))
+		if got, err := s.Calls(t.Context(), len(calls)); err != nil || len(got) != want || got[0] != *last {
+			t.Fatalf("%d calls remain, want %d; %v", len(got), want, err)
+		}
+	}
+	remaining(start, len(calls), len(calls))
+	remaining(start, 100, 100)
+	remaining(start.Add(5991*time.Second), 100, 10)
+}
