@@ -40,7 +40,7 @@ func TestAddLeavesNothingBehindWhenItFails(t *testing.T) {
 	s := newShell(t)
 	s.serve()
 	output := s.fails("add", "demo", "--", "fixture", "crash")
-	contains(t, output, "exit status 3", "configuration is missing", "Nothing was added")
+	contains(t, output, "the process ended", "configuration is missing", "Nothing was added")
 	lacks(t, output, "\x1b")
 	for want, args := range map[string][]string{
 		"not on this shell's PATH":  {"demo", "--", "absent"},

@@ -97,7 +97,7 @@ func (c *conversion) localServer() api.NewServer {
 	return program.Definition()
 }
 
-// commandWords splits a whole command line, which Cursor accepts as the command, but not a path with spaces.
+// commandWords splits a command that is a whole command line, but not a path with spaces.
 func commandWords(command, base string) []string {
 	words, _ := shellquote.Split(command)
 	if len(words) < 2 || strings.Contains(command, `\`) {
