@@ -130,12 +130,13 @@ func (c *conn) list(ctx context.Context, kind tools.Kind) ([]wire.Value, error) 
 	for params := (wire.Object{}); ; {
 		result, err := c.request(ctx, words.Method, params, min(c.timeout, childStartLimit))
 		fault, refused := errors.AsType[*wire.Error](err)
-		if refused && (fault.Code == wire.CodeMethodNotFound || !declared) {
+		switch {
+		case refused && (fault.Code == wire.CodeMethodNotFound || !declared):
 			return entries, nil
-		} else if refused && kind != tools.Tools {
+		case refused && kind != tools.Tools:
 			c.lane.server.log("a server refuses "+words.Method, err) // That must not hide its tools.
 			return entries, nil
-		} else if c.check(err) != nil {
+		case c.check(err) != nil:
 			return nil, fmt.Errorf("%s: %w", words.Method, err)
 		}
 		cursor := result.Text("nextCursor")

@@ -112,7 +112,7 @@ func (m *masker) location(location store.Location) store.Location {
 		location.URL = m.url(location.URL)
 	}
 	if words, _ := shellquote.Split(location.Command); len(words) > 0 {
-		if masked := append(words[:1:1], m.words("", words[1:])...); !slices.Equal(masked, words) {
+		if masked := slices.Concat(words[:1], m.words("", words[1:])); !slices.Equal(masked, words) {
 			location.Command = shellquote.Join(masked...)
 		}
 		location.Args = m.words(words[len(words)-1], location.Args)

@@ -27,8 +27,8 @@ func (t *stderrTails) writer(user string, record *store.Server) func(line string
 		if t.byUser == nil {
 			t.byUser = map[string][]string{}
 		}
-		lines := append(t.byUser[user], line)
-		t.byUser[user] = lines[max(len(lines)-stderrLines, 0):]
+		lines := t.byUser[user]
+		t.byUser[user] = append(lines[max(len(lines)+1-stderrLines, 0):], line)
 	}
 }
 

@@ -25,7 +25,7 @@ func OpenHTTPSSE(ctx context.Context, remote Remote, inbox Inbox) (*HTTPSSE, err
 	life, end := context.WithCancel(context.Background())
 	defer context.AfterFunc(ctx, end)()
 	h := &HTTPSSE{remote: remote, end: end}
-	response, err := remote.do(life, http.MethodGet, remote.URL, nil)
+	response, err := remote.do(life, http.MethodGet, remote.URL, nil) //nolint:bodyclose // The reading goroutine closes it.
 	if err != nil {
 		end()
 		return nil, err
