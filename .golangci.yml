@@ -17,6 +17,11 @@ linters:
     - unconvert
     - unparam
   settings:
+    revive:
+      enable-default-rules: true
+      rules:
+        - name: dot-imports
+          arguments: [{allowed-packages: [github.com/toolyard-mcp/toolyard/server/gatewaytest]}]
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     nolintlint:
@@ -58,6 +63,9 @@ linters:
     rules:
       - path: ^gen/
         linters: [bodyclose, errcheck, errorlint, gocritic, govet, ineffassign, misspell, nolintlint, revive, staticcheck, unconvert, unparam, unused]
+      # Revision 2026-07-28 deprecates sampling, roots and logging, and the gateway still carries them.
+      - linters: [staticcheck]
+        text: "SA1019: .*SEP-2577"
       - linters: [errcheck]
         text: 'Error return value of `.*\.Close` is not checked'
 

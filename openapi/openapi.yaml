@@ -533,7 +533,7 @@ components:
       description: From the reply to `initialize`. Handshake revisions only.
       schema: {type: string, maxLength: 1000}
     McpProtocolVersion:
-      name: MCP-Protocol-Version
+      name: Mcp-Protocol-Version
       in: header
       schema: {type: string, maxLength: 100}
     McpMethod:
@@ -1118,8 +1118,8 @@ components:
         skipExisting:
           type: boolean
           description: >-
-            Skip an entry that reaches the same program or URL with the same settings as a personal server
-            or an earlier entry. An entry that has only the name of one is an error.
+            Skip an entry that reaches the same program or URL, with the same variables or headers, as a personal
+            server or an earlier entry. An entry that has only the name of one is an error.
           x-go-type-skip-optional-pointer: true
         dryRun: {type: boolean, description: Report what would happen and store nothing., x-go-type-skip-optional-pointer: true}
     ImportError:

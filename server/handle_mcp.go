@@ -69,13 +69,13 @@ func exchange(ctx context.Context, sourceID string, sessionID, version *string) 
 }
 
 func (s *Server) post(ctx context.Context, sourceID string, params api.McpRequestParams) direct {
-	x := exchange(ctx, sourceID, params.McpSessionID, params.MCPProtocolVersion)
+	x := exchange(ctx, sourceID, params.McpSessionID, params.McpProtocolVersion)
 	x.StreamID = valueOf(params.SessionID)
 	return func(w http.ResponseWriter) error { return s.dispatcher.Post(w, x) }
 }
 
 func (s *Server) get(ctx context.Context, sourceID string, params api.McpOpenStreamParams) direct {
-	x := exchange(ctx, sourceID, params.McpSessionID, params.MCPProtocolVersion)
+	x := exchange(ctx, sourceID, params.McpSessionID, params.McpProtocolVersion)
 	return func(w http.ResponseWriter) error {
 		if strings.Contains(strings.Join(x.Request.Header["Accept"], ","), mcp.EventStream) {
 			return s.dispatcher.OpenStream(w, x)

@@ -10,8 +10,6 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
-var success = wire.Member{Name: "success", Value: wire.Value("true")}
-
 // ListTools lists the tools of /mcp.
 func (s *Server) ListTools(ctx context.Context, request stubs.ListToolsRequestObject) (stubs.ListToolsResponseObject, error) {
 	view, err := s.catalog.View(callerOf(ctx), "")
@@ -22,12 +20,10 @@ func (s *Server) ListTools(ctx context.Context, request stubs.ListToolsRequestOb
 	if err != nil {
 		return nil, err
 	}
-	defer page.Release()
-	reply := wire.Object{success, {Name: "data", Value: page.Bytes}}
-	if next != "" {
-		reply = reply.With("nextCursor", wire.String(next))
+	if next == "" {
+		return writeData(page, nil), nil
 	}
-	return rawReply(reply), nil
+	return writeData(page, wire.AppendString([]byte(`,"nextCursor":`), next)), nil
 }
 
 // CallTool calls a tool of /mcp.
@@ -46,18 +42,16 @@ func (s *Server) CallTool(ctx context.Context, request stubs.CallToolRequestObje
 	}
 	defer reply.Release()
 	result := wire.NewBuffer(reply.Size())
-	defer result.Release()
 	result.Bytes = reply.Result.Append(result.Bytes)
-	return rawReply(wire.Object{success, {Name: "data", Value: result.Bytes}}), nil
+	return writeData(result, nil), nil
 }
 
-// rawReply copies a reply at once, so its values may be released.
-func rawReply(reply wire.Object) direct {
-	body := wire.NewBuffer(reply.Size())
-	body.Bytes = reply.Append(body.Bytes)
+// writeData sends a successful reply around data that is already encoded, and releases the data.
+// More is the rest of the reply's members, each after a comma.
+func writeData(data *wire.Buffer, more []byte) direct {
 	return func(w http.ResponseWriter) error {
-		defer body.Release()
-		mcp.WriteJSON(w, http.StatusOK, body.Bytes)
+		defer data.Release()
+		mcp.WriteJSON(w, http.StatusOK, []byte(`{"success":true,"data":`), data.Bytes, more, []byte("}"))
 		return nil
 	}
 }

@@ -3,6 +3,8 @@ package server
 import (
 	"net/http"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/getkin/kin-openapi/openapi3"
 )
@@ -40,11 +42,16 @@ func (p parameter) isAbsent(request *http.Request) bool {
 
 // rpcSchemas are the alternatives of the contract's JsonRpcPayload. Choosing one by the message's shape is
 // quicker than trying each, and gives an error that names the field.
-type rpcSchemas struct{ request, response, batch *openapi3.Schema }
+type rpcSchemas struct {
+	request, response, batch *openapi3.Schema
+	// valid holds the requestShapes that have passed, up to maxShapes.
+	valid  sync.Map
+	shapes atomic.Int32
+}
 
 func routesOf(contract *openapi3.T) []*route {
 	schemas := contract.Components.Schemas
-	rpc := &rpcSchemas{schemas["JsonRpcRequest"].Value, schemas["JsonRpcResponse"].Value, schemas["JsonRpcBatch"].Value}
+	rpc := &rpcSchemas{request: schemas["JsonRpcRequest"].Value, response: schemas["JsonRpcResponse"].Value, batch: schemas["JsonRpcBatch"].Value}
 	var routes []*route
 	for _, item := range contract.Paths.Map() {
 		for _, operation := range item.Operations() {

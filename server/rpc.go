@@ -4,6 +4,9 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/toolyard-mcp/toolyard/server/mcp"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
@@ -35,18 +38,39 @@ func (schemas *rpcSchemas) parse(body []byte) (mcp.Payload, error) {
 	return payload, nil
 }
 
+// requestShape is all that the contract looks at in a request's envelope. Clients send few shapes, so the
+// validator's verdict on each is kept.
+type requestShape struct {
+	version, method string
+	id, params      jsontext.Kind
+}
+
+const maxShapes = 256
+
 func (schemas *rpcSchemas) validate(m *wire.Message) error {
-	schema := schemas.request
 	if m.Envelope.Get("method") == nil && (m.Envelope.Get("result") != nil || m.Envelope.Get("error") != nil) {
-		schema = schemas.response
+		return validateEnvelope(m, schemas.response)
 	}
+	shape := requestShape{m.Envelope.Text("jsonrpc"), m.Method, m.ID.Kind(), m.Envelope.Get("params").Kind()}
+	if _, passed := schemas.valid.Load(shape); passed {
+		return nil
+	}
+	err := validateEnvelope(m, schemas.request)
+	if err == nil && schemas.shapes.Load() < maxShapes {
+		schemas.shapes.Add(1)
+		schemas.valid.Store(shape, true)
+	}
+	return err
+}
+
+func validateEnvelope(m *wire.Message, schema *openapi3.Schema) error {
 	envelope := make(map[string]any, len(schema.Properties))
 	for _, member := range m.Envelope {
 		if schema.Properties[member.Name] != nil {
 			envelope[member.Name] = shallow(member.Value)
 		}
 	}
-	if fault := m.Envelope.Object("error"); fault != nil && schema == schemas.response {
+	if fault := m.Envelope.Object("error"); fault != nil && schema.Properties["error"] != nil {
 		members := map[string]any{}
 		for _, member := range fault {
 			members[member.Name] = shallow(member.Value)

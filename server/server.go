@@ -109,8 +109,12 @@ const drainLimit = 5 * time.Second
 // Serve answers requests until the context ends. It then lets calls finish, stops every child and writes
 // the rest of the call log.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	idle := new(idleCloser)
+	go idle.run(ctx)
 	web := &http.Server{
-		Handler: s.echo, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 128 << 10,
+		Handler: s.echo, ConnState: idle.track, MaxHeaderBytes: 128 << 10,
 		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)

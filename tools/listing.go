@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -73,8 +74,9 @@ type Item struct {
 	Public string
 	// Tool is nil in the other lists.
 	Tool *Tool
-	// rest is the encoded entry after its key, for clients of each era.
-	rest [2][]byte
+	// encoded is the entry as /mcp usually lists it, for clients of each era. Its key ends at afterKey.
+	encoded  [2][]byte
+	afterKey int
 }
 
 // Tool is what the gate and the transports need to know of a tool.
@@ -87,8 +89,26 @@ type Tool struct {
 
 // Append writes the entry under a key of the caller's choice.
 func (i *Item) Append(dst []byte, kind Kind, key string, era wire.Era) []byte {
-	dst = append(append(append(dst, `{"`...), Kinds[kind].Key...), `":`...)
-	return append(wire.AppendString(dst, key), i.rest[era]...)
+	if key == cmp.Or(i.Public, i.Key) {
+		return append(dst, i.encoded[era]...)
+	}
+	return append(appendKey(dst, kind, key), i.encoded[era][i.afterKey:]...)
+}
+
+func appendKey(dst []byte, kind Kind, key string) []byte {
+	return wire.AppendString(append(append(append(dst, `{"`...), Kinds[kind].Key...), `":`...), key)
+}
+
+// encode writes the entry with the members that follow its key.
+func (i *Item) encode(kind Kind, members wire.Object) []byte {
+	key := cmp.Or(i.Public, i.Key)
+	text := appendKey(make([]byte, 0, len(`{"uriTemplate":""`)+len(key)+members.Size()), kind, key)
+	if i.afterKey = len(text); len(members) == 0 {
+		return append(text, '}')
+	}
+	text = members.Append(text)
+	text[i.afterKey] = ','
+	return text
 }
 
 // Listing is an Offer, checked and indexed. It does not change once it is built.
@@ -151,15 +171,15 @@ func (l *Listing) add(slug string, kind Kind, definition wire.Object) error {
 			l.Problems = append(l.Problems, api.ListProblem{Name: item.Key, Reason: warning})
 		}
 	}
-	item.rest[wire.Stateless] = encodeRest(definition)
-	item.rest[wire.Handshake] = item.rest[wire.Stateless]
+	item.encoded[wire.Stateless] = item.encode(kind, definition)
+	item.encoded[wire.Handshake] = item.encoded[wire.Stateless]
 	// Before 2026-07-28, an output schema had to describe an object.
 	if output := definition.Object("outputSchema"); output != nil && output.Text("type") != "object" {
-		item.rest[wire.Handshake] = encodeRest(definition.Without("outputSchema"))
+		item.encoded[wire.Handshake] = item.encode(kind, definition.Without("outputSchema"))
 	}
 
 	l.Items[kind] = append(l.Items[kind], item)
-	l.size[kind] += len(item.rest[wire.Stateless]) + len(item.Key) + maxPublicName
+	l.size[kind] += len(item.encoded[wire.Stateless]) + 1
 	l.byKey[kind][item.Key] = item
 	if kind <= Prompts {
 		l.byPublic[kind][item.Public] = item
@@ -167,13 +187,4 @@ func (l *Listing) add(slug string, kind Kind, definition wire.Object) error {
 		l.patterns = append(l.patterns, newURIPattern(item.Key))
 	}
 	return nil
-}
-
-func encodeRest(members wire.Object) []byte {
-	if len(members) == 0 {
-		return []byte("}")
-	}
-	rest := members.Value()
-	rest[0] = ','
-	return rest
 }

@@ -77,7 +77,7 @@ func (v *View) Page(caller *Caller, kind Kind, era wire.Era, cursor string) (pag
 		source.Entry.Source.Listed(caller)
 		size += source.Listing.size[kind]
 	}
-	page = wire.NewBuffer(min(size, 1<<20))
+	page = wire.NewBuffer(min(size+len("[]"), 1<<20))
 	page.Bytes, next = v.appendPage(page.Bytes, kind, era, fromSlug, from)
 	return page, next, nil
 }

@@ -613,7 +613,7 @@ type ServerImport struct {
 	DryRun  bool        `json:"dryRun,omitempty"`
 	Servers []NewServer `json:"servers"`
 
-	// SkipExisting Skip an entry that reaches the same program or URL with the same settings as a personal server or an earlier entry. An entry that has only the name of one is an error.
+	// SkipExisting Skip an entry that reaches the same program or URL, with the same variables or headers, as a personal server or an earlier entry. An entry that has only the name of one is an error.
 	SkipExisting bool            `json:"skipExisting,omitempty"`
 	Version      json.RawMessage `json:"version,omitempty"`
 }
@@ -807,14 +807,14 @@ type ListToolsParams struct {
 type McpEndSessionV2AliasParams struct {
 	// McpSessionID From the reply to `initialize`. Handshake revisions only.
 	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
-	MCPProtocolVersion *McpProtocolVersion `json:"MCP-Protocol-Version,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
 }
 
 // McpOpenStreamV2AliasParams defines parameters for McpOpenStreamV2Alias.
 type McpOpenStreamV2AliasParams struct {
 	// McpSessionID From the reply to `initialize`. Handshake revisions only.
 	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
-	MCPProtocolVersion *McpProtocolVersion `json:"MCP-Protocol-Version,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
 }
 
 // McpRequestV2AliasParams defines parameters for McpRequestV2Alias.
@@ -824,7 +824,7 @@ type McpRequestV2AliasParams struct {
 
 	// McpSessionID From the reply to `initialize`. Handshake revisions only.
 	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
-	MCPProtocolVersion *McpProtocolVersion `json:"MCP-Protocol-Version,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
 
 	// McpMethod The body's method. Revision 2026-07-28 requires it.
 	McpMethod *McpMethod `json:"Mcp-Method,omitempty"`
@@ -837,14 +837,14 @@ type McpRequestV2AliasParams struct {
 type McpEndSessionParams struct {
 	// McpSessionID From the reply to `initialize`. Handshake revisions only.
 	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
-	MCPProtocolVersion *McpProtocolVersion `json:"MCP-Protocol-Version,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
 }
 
 // McpOpenStreamParams defines parameters for McpOpenStream.
 type McpOpenStreamParams struct {
 	// McpSessionID From the reply to `initialize`. Handshake revisions only.
 	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
-	MCPProtocolVersion *McpProtocolVersion `json:"MCP-Protocol-Version,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
 }
 
 // McpRequestParams defines parameters for McpRequest.
@@ -854,7 +854,7 @@ type McpRequestParams struct {
 
 	// McpSessionID From the reply to `initialize`. Handshake revisions only.
 	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
-	MCPProtocolVersion *McpProtocolVersion `json:"MCP-Protocol-Version,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
 
 	// McpMethod The body's method. Revision 2026-07-28 requires it.
 	McpMethod *McpMethod `json:"Mcp-Method,omitempty"`
@@ -867,14 +867,14 @@ type McpRequestParams struct {
 type McpServerEndSessionParams struct {
 	// McpSessionID From the reply to `initialize`. Handshake revisions only.
 	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
-	MCPProtocolVersion *McpProtocolVersion `json:"MCP-Protocol-Version,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
 }
 
 // McpServerOpenStreamParams defines parameters for McpServerOpenStream.
 type McpServerOpenStreamParams struct {
 	// McpSessionID From the reply to `initialize`. Handshake revisions only.
 	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
-	MCPProtocolVersion *McpProtocolVersion `json:"MCP-Protocol-Version,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
 }
 
 // McpServerRequestParams defines parameters for McpServerRequest.
@@ -884,7 +884,7 @@ type McpServerRequestParams struct {
 
 	// McpSessionID From the reply to `initialize`. Handshake revisions only.
 	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
-	MCPProtocolVersion *McpProtocolVersion `json:"MCP-Protocol-Version,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
 
 	// McpMethod The body's method. Revision 2026-07-28 requires it.
 	McpMethod *McpMethod `json:"Mcp-Method,omitempty"`

@@ -2261,15 +2261,15 @@ func NewMcpEndSessionV2AliasRequest(server string, params *McpEndSessionV2AliasP
 			req.Header.Set("Mcp-Session-Id", headerParam0)
 		}
 
-		if params.MCPProtocolVersion != nil {
+		if params.McpProtocolVersion != nil {
 			var headerParam1 string
 
-			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "MCP-Protocol-Version", *params.MCPProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Mcp-Protocol-Version", *params.McpProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("MCP-Protocol-Version", headerParam1)
+			req.Header.Set("Mcp-Protocol-Version", headerParam1)
 		}
 
 	}
@@ -2314,15 +2314,15 @@ func NewMcpOpenStreamV2AliasRequest(server string, params *McpOpenStreamV2AliasP
 			req.Header.Set("Mcp-Session-Id", headerParam0)
 		}
 
-		if params.MCPProtocolVersion != nil {
+		if params.McpProtocolVersion != nil {
 			var headerParam1 string
 
-			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "MCP-Protocol-Version", *params.MCPProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Mcp-Protocol-Version", *params.McpProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("MCP-Protocol-Version", headerParam1)
+			req.Header.Set("Mcp-Protocol-Version", headerParam1)
 		}
 
 	}
@@ -2407,15 +2407,15 @@ func NewMcpRequestV2AliasRequestWithBody(server string, params *McpRequestV2Alia
 			req.Header.Set("Mcp-Session-Id", headerParam0)
 		}
 
-		if params.MCPProtocolVersion != nil {
+		if params.McpProtocolVersion != nil {
 			var headerParam1 string
 
-			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "MCP-Protocol-Version", *params.MCPProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Mcp-Protocol-Version", *params.McpProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("MCP-Protocol-Version", headerParam1)
+			req.Header.Set("Mcp-Protocol-Version", headerParam1)
 		}
 
 		if params.McpMethod != nil {
@@ -2509,15 +2509,15 @@ func NewMcpEndSessionRequest(server string, params *McpEndSessionParams) (*http.
 			req.Header.Set("Mcp-Session-Id", headerParam0)
 		}
 
-		if params.MCPProtocolVersion != nil {
+		if params.McpProtocolVersion != nil {
 			var headerParam1 string
 
-			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "MCP-Protocol-Version", *params.MCPProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Mcp-Protocol-Version", *params.McpProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("MCP-Protocol-Version", headerParam1)
+			req.Header.Set("Mcp-Protocol-Version", headerParam1)
 		}
 
 	}
@@ -2562,15 +2562,15 @@ func NewMcpOpenStreamRequest(server string, params *McpOpenStreamParams) (*http.
 			req.Header.Set("Mcp-Session-Id", headerParam0)
 		}
 
-		if params.MCPProtocolVersion != nil {
+		if params.McpProtocolVersion != nil {
 			var headerParam1 string
 
-			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "MCP-Protocol-Version", *params.MCPProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Mcp-Protocol-Version", *params.McpProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("MCP-Protocol-Version", headerParam1)
+			req.Header.Set("Mcp-Protocol-Version", headerParam1)
 		}
 
 	}
@@ -2655,15 +2655,15 @@ func NewMcpRequestRequestWithBody(server string, params *McpRequestParams, conte
 			req.Header.Set("Mcp-Session-Id", headerParam0)
 		}
 
-		if params.MCPProtocolVersion != nil {
+		if params.McpProtocolVersion != nil {
 			var headerParam1 string
 
-			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "MCP-Protocol-Version", *params.MCPProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Mcp-Protocol-Version", *params.McpProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("MCP-Protocol-Version", headerParam1)
+			req.Header.Set("Mcp-Protocol-Version", headerParam1)
 		}
 
 		if params.McpMethod != nil {
@@ -2737,15 +2737,15 @@ func NewMcpServerEndSessionRequest(server string, id ID, params *McpServerEndSes
 			req.Header.Set("Mcp-Session-Id", headerParam0)
 		}
 
-		if params.MCPProtocolVersion != nil {
+		if params.McpProtocolVersion != nil {
 			var headerParam1 string
 
-			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "MCP-Protocol-Version", *params.MCPProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Mcp-Protocol-Version", *params.McpProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("MCP-Protocol-Version", headerParam1)
+			req.Header.Set("Mcp-Protocol-Version", headerParam1)
 		}
 
 	}
@@ -2797,15 +2797,15 @@ func NewMcpServerOpenStreamRequest(server string, id ID, params *McpServerOpenSt
 			req.Header.Set("Mcp-Session-Id", headerParam0)
 		}
 
-		if params.MCPProtocolVersion != nil {
+		if params.McpProtocolVersion != nil {
 			var headerParam1 string
 
-			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "MCP-Protocol-Version", *params.MCPProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Mcp-Protocol-Version", *params.McpProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("MCP-Protocol-Version", headerParam1)
+			req.Header.Set("Mcp-Protocol-Version", headerParam1)
 		}
 
 	}
@@ -2897,15 +2897,15 @@ func NewMcpServerRequestRequestWithBody(server string, id ID, params *McpServerR
 			req.Header.Set("Mcp-Session-Id", headerParam0)
 		}
 
-		if params.MCPProtocolVersion != nil {
+		if params.McpProtocolVersion != nil {
 			var headerParam1 string
 
-			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "MCP-Protocol-Version", *params.MCPProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Mcp-Protocol-Version", *params.McpProtocolVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("MCP-Protocol-Version", headerParam1)
+			req.Header.Set("Mcp-Protocol-Version", headerParam1)
 		}
 
 		if params.McpMethod != nil {

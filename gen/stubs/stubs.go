@@ -567,20 +567,20 @@ func (w *ServerInterfaceWrapper) McpEndSessionV2Alias(ctx echo.Context) error {
 
 		params.McpSessionID = &McpSessionID
 	}
-	// ------------- Optional header parameter "MCP-Protocol-Version" -------------
-	if valueList, found := headers[http.CanonicalHeaderKey("MCP-Protocol-Version")]; found {
-		var MCPProtocolVersion McpProtocolVersion
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
 		n := len(valueList)
 		if n != 1 {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for MCP-Protocol-Version, got %d", n))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
 		}
 
-		err = runtime.BindStyledParameterWithOptions("simple", "MCP-Protocol-Version", valueList[0], &MCPProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
 		if err != nil {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter MCP-Protocol-Version: %s", err))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
 		}
 
-		params.MCPProtocolVersion = &MCPProtocolVersion
+		params.McpProtocolVersion = &McpProtocolVersion
 	}
 
 	// Invoke the callback with all the unmarshaled arguments
@@ -611,20 +611,20 @@ func (w *ServerInterfaceWrapper) McpOpenStreamV2Alias(ctx echo.Context) error {
 
 		params.McpSessionID = &McpSessionID
 	}
-	// ------------- Optional header parameter "MCP-Protocol-Version" -------------
-	if valueList, found := headers[http.CanonicalHeaderKey("MCP-Protocol-Version")]; found {
-		var MCPProtocolVersion McpProtocolVersion
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
 		n := len(valueList)
 		if n != 1 {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for MCP-Protocol-Version, got %d", n))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
 		}
 
-		err = runtime.BindStyledParameterWithOptions("simple", "MCP-Protocol-Version", valueList[0], &MCPProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
 		if err != nil {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter MCP-Protocol-Version: %s", err))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
 		}
 
-		params.MCPProtocolVersion = &MCPProtocolVersion
+		params.McpProtocolVersion = &McpProtocolVersion
 	}
 
 	// Invoke the callback with all the unmarshaled arguments
@@ -661,20 +661,20 @@ func (w *ServerInterfaceWrapper) McpRequestV2Alias(ctx echo.Context) error {
 
 		params.McpSessionID = &McpSessionID
 	}
-	// ------------- Optional header parameter "MCP-Protocol-Version" -------------
-	if valueList, found := headers[http.CanonicalHeaderKey("MCP-Protocol-Version")]; found {
-		var MCPProtocolVersion McpProtocolVersion
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
 		n := len(valueList)
 		if n != 1 {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for MCP-Protocol-Version, got %d", n))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
 		}
 
-		err = runtime.BindStyledParameterWithOptions("simple", "MCP-Protocol-Version", valueList[0], &MCPProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
 		if err != nil {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter MCP-Protocol-Version: %s", err))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
 		}
 
-		params.MCPProtocolVersion = &MCPProtocolVersion
+		params.McpProtocolVersion = &McpProtocolVersion
 	}
 	// ------------- Optional header parameter "Mcp-Method" -------------
 	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Method")]; found {
@@ -744,20 +744,20 @@ func (w *ServerInterfaceWrapper) McpEndSession(ctx echo.Context) error {
 
 		params.McpSessionID = &McpSessionID
 	}
-	// ------------- Optional header parameter "MCP-Protocol-Version" -------------
-	if valueList, found := headers[http.CanonicalHeaderKey("MCP-Protocol-Version")]; found {
-		var MCPProtocolVersion McpProtocolVersion
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
 		n := len(valueList)
 		if n != 1 {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for MCP-Protocol-Version, got %d", n))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
 		}
 
-		err = runtime.BindStyledParameterWithOptions("simple", "MCP-Protocol-Version", valueList[0], &MCPProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
 		if err != nil {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter MCP-Protocol-Version: %s", err))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
 		}
 
-		params.MCPProtocolVersion = &MCPProtocolVersion
+		params.McpProtocolVersion = &McpProtocolVersion
 	}
 
 	// Invoke the callback with all the unmarshaled arguments
@@ -788,20 +788,20 @@ func (w *ServerInterfaceWrapper) McpOpenStream(ctx echo.Context) error {
 
 		params.McpSessionID = &McpSessionID
 	}
-	// ------------- Optional header parameter "MCP-Protocol-Version" -------------
-	if valueList, found := headers[http.CanonicalHeaderKey("MCP-Protocol-Version")]; found {
-		var MCPProtocolVersion McpProtocolVersion
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
 		n := len(valueList)
 		if n != 1 {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for MCP-Protocol-Version, got %d", n))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
 		}
 
-		err = runtime.BindStyledParameterWithOptions("simple", "MCP-Protocol-Version", valueList[0], &MCPProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
 		if err != nil {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter MCP-Protocol-Version: %s", err))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
 		}
 
-		params.MCPProtocolVersion = &MCPProtocolVersion
+		params.McpProtocolVersion = &McpProtocolVersion
 	}
 
 	// Invoke the callback with all the unmarshaled arguments
@@ -838,20 +838,20 @@ func (w *ServerInterfaceWrapper) McpRequest(ctx echo.Context) error {
 
 		params.McpSessionID = &McpSessionID
 	}
-	// ------------- Optional header parameter "MCP-Protocol-Version" -------------
-	if valueList, found := headers[http.CanonicalHeaderKey("MCP-Protocol-Version")]; found {
-		var MCPProtocolVersion McpProtocolVersion
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
 		n := len(valueList)
 		if n != 1 {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for MCP-Protocol-Version, got %d", n))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
 		}
 
-		err = runtime.BindStyledParameterWithOptions("simple", "MCP-Protocol-Version", valueList[0], &MCPProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
 		if err != nil {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter MCP-Protocol-Version: %s", err))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
 		}
 
-		params.MCPProtocolVersion = &MCPProtocolVersion
+		params.McpProtocolVersion = &McpProtocolVersion
 	}
 	// ------------- Optional header parameter "Mcp-Method" -------------
 	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Method")]; found {
@@ -919,20 +919,20 @@ func (w *ServerInterfaceWrapper) McpServerEndSession(ctx echo.Context) error {
 
 		params.McpSessionID = &McpSessionID
 	}
-	// ------------- Optional header parameter "MCP-Protocol-Version" -------------
-	if valueList, found := headers[http.CanonicalHeaderKey("MCP-Protocol-Version")]; found {
-		var MCPProtocolVersion McpProtocolVersion
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
 		n := len(valueList)
 		if n != 1 {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for MCP-Protocol-Version, got %d", n))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
 		}
 
-		err = runtime.BindStyledParameterWithOptions("simple", "MCP-Protocol-Version", valueList[0], &MCPProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
 		if err != nil {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter MCP-Protocol-Version: %s", err))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
 		}
 
-		params.MCPProtocolVersion = &MCPProtocolVersion
+		params.McpProtocolVersion = &McpProtocolVersion
 	}
 
 	// Invoke the callback with all the unmarshaled arguments
@@ -970,20 +970,20 @@ func (w *ServerInterfaceWrapper) McpServerOpenStream(ctx echo.Context) error {
 
 		params.McpSessionID = &McpSessionID
 	}
-	// ------------- Optional header parameter "MCP-Protocol-Version" -------------
-	if valueList, found := headers[http.CanonicalHeaderKey("MCP-Protocol-Version")]; found {
-		var MCPProtocolVersion McpProtocolVersion
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
 		n := len(valueList)
 		if n != 1 {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for MCP-Protocol-Version, got %d", n))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
 		}
 
-		err = runtime.BindStyledParameterWithOptions("simple", "MCP-Protocol-Version", valueList[0], &MCPProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
 		if err != nil {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter MCP-Protocol-Version: %s", err))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
 		}
 
-		params.MCPProtocolVersion = &MCPProtocolVersion
+		params.McpProtocolVersion = &McpProtocolVersion
 	}
 
 	// Invoke the callback with all the unmarshaled arguments
@@ -1027,20 +1027,20 @@ func (w *ServerInterfaceWrapper) McpServerRequest(ctx echo.Context) error {
 
 		params.McpSessionID = &McpSessionID
 	}
-	// ------------- Optional header parameter "MCP-Protocol-Version" -------------
-	if valueList, found := headers[http.CanonicalHeaderKey("MCP-Protocol-Version")]; found {
-		var MCPProtocolVersion McpProtocolVersion
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
 		n := len(valueList)
 		if n != 1 {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for MCP-Protocol-Version, got %d", n))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
 		}
 
-		err = runtime.BindStyledParameterWithOptions("simple", "MCP-Protocol-Version", valueList[0], &MCPProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
 		if err != nil {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter MCP-Protocol-Version: %s", err))
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
 		}
 
-		params.MCPProtocolVersion = &MCPProtocolVersion
+		params.McpProtocolVersion = &McpProtocolVersion
 	}
 	// ------------- Optional header parameter "Mcp-Method" -------------
 	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Method")]; found {

@@ -70,15 +70,7 @@ func TestFilesFollowEachClientsRoots(t *testing.T) {
 
 	forEachClient(t, func(t *testing.T, kind clientKind) {
 		first, second := newFolder(t), newFolder(t)
-		connect := func(root folder) client {
-			c := kind.connect(t, gateway, root.dir)
-			// The server takes its roots in the background, and serves calls meanwhile.
-			eventually(t, "the server to take the client's root", func() bool {
-				return strings.Contains(c.call(t, "files__list_allowed_directories", `{}`), root.dir)
-			})
-			return c
-		}
-		inFirst, inSecond := connect(first), connect(second)
+		inFirst, inSecond := kind.connect(t, gateway, first.dir), kind.connect(t, gateway, second.dir)
 		wantConfined(t, inFirst, first, second, notes)
 		wantConfined(t, inSecond, second, first, notes)
 	})

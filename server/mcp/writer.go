@@ -107,37 +107,40 @@ func (o *writer) finish(status int, batch bool, replies ...*wire.Message) {
 		o.mu.Unlock()
 	case len(replies) == 0:
 		o.w.WriteHeader(http.StatusAccepted)
+	case batch:
+		var body []byte
+		for _, reply := range replies {
+			body = reply.Append(append(body, ','))
+		}
+		body[0] = '['
+		WriteJSON(o.w, status, body, []byte("]"))
 	default:
-		body := encodeReplies(batch, replies)
-		WriteJSON(o.w, status, body.Bytes)
-		body.Release()
+		buffer := wire.NewBuffer(0)
+		text, at, large := replies[0].AppendAround(buffer.Bytes)
+		WriteJSON(o.w, status, text[:at], large, text[at:])
+		buffer.Bytes = text
+		buffer.Release()
 	}
 }
 
-func encodeReplies(batch bool, replies []*wire.Message) *wire.Buffer {
-	body := wire.NewBuffer(replies[0].Size())
-	if !batch {
-		body.Bytes = replies[0].Append(body.Bytes)
-		return body
-	}
-	separator := byte('[')
-	for _, reply := range replies {
-		body.Bytes, separator = reply.Append(append(body.Bytes, separator)), ','
-	}
-	body.Bytes = append(body.Bytes, ']')
-	return body
-}
-
-// WriteJSON sends a body that is already encoded. A client that has left, or stops reading, just misses it.
-func WriteJSON(w http.ResponseWriter, status int, body []byte) {
+// WriteJSON sends a body that is already encoded, in parts. A client that has left, or stops reading, just misses it.
+func WriteJSON(w http.ResponseWriter, status int, parts ...[]byte) {
 	const neverBlocks = 16 << 10
+	size := 0
+	for _, part := range parts {
+		size += len(part)
+	}
 	header := w.Header()
-	header["Content-Type"], header["Content-Length"] = jsonType, []string{strconv.Itoa(len(body))}
-	if len(body) > neverBlocks {
+	header["Content-Type"], header["Content-Length"] = jsonType, []string{strconv.Itoa(size)}
+	if size > neverBlocks {
 		// A second for every 64 KiB lets a slow link finish a large reply.
-		patience := writePatience + time.Duration(len(body)>>16)*time.Second
+		patience := writePatience + time.Duration(size>>16)*time.Second
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience))
 	}
 	w.WriteHeader(status)
-	_, _ = w.Write(body)
+	for _, part := range parts {
+		if len(part) > 0 {
+			_, _ = w.Write(part)
+		}
+	}
 }

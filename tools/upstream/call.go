@@ -27,9 +27,9 @@ type call struct {
 	method string
 	origin
 	ctx     context.Context
-	cancel  context.CancelCauseFunc
+	end     context.CancelCauseFunc
 	silence *time.Timer
-	// arrived is signalled when the queue or err changes.
+	// arrived is signalled when the queue, err or the context changes.
 	arrived chan struct{}
 
 	// Guarded by conn.mu.
@@ -55,7 +55,7 @@ func (c *conn) begin(method string, from origin, timeout time.Duration) (*call, 
 	}
 	c.lastID++
 	started.id = c.lastID
-	started.ctx, started.cancel = context.WithCancelCause(context.Background())
+	started.ctx, started.end = context.WithCancelCause(context.Background())
 	started.silence = time.AfterFunc(timeout, started.timeOut)
 	c.calls[started.id] = started
 	return started, nil
@@ -72,6 +72,12 @@ func (c *call) timeOut() {
 		}
 	}
 	c.cancel(errSilent)
+}
+
+// cancel ends the call's context and wakes whoever waits for the call.
+func (c *call) cancel(cause error) {
+	c.end(cause)
+	c.signal()
 }
 
 // follow cancels the call along with a context, until the returned function is called.
@@ -151,10 +157,7 @@ func (c *call) next() (*wire.Message, error) {
 		if m, err := c.poll(); m != nil || err != nil {
 			return m, err
 		}
-		select {
-		case <-c.arrived:
-		case <-c.ctx.Done():
-		}
+		<-c.arrived
 	}
 }
 

@@ -32,7 +32,8 @@ type conn struct {
 	life context.Context
 	end  context.CancelCauseFunc
 
-	asides atomic.Int32
+	asides     atomic.Int32
+	rootsAsked atomic.Bool
 
 	lists         lister
 	subscriptions subscriptions
@@ -90,6 +91,7 @@ func (c *conn) consume(m *wire.Message) bool {
 	case wire.ListRoots:
 		if roots := c.lane.key.roots; roots != "" {
 			c.answerLater(m.ID, wire.Object{{Name: "roots", Value: wire.Value(roots)}}, nil)
+			c.rootsAsked.Store(true)
 		} else {
 			c.answerLater(m.ID, nil, wire.Errorf(wire.CodeInvalidRequest, "the gateway offers roots only to servers that have roots: true"))
 		}

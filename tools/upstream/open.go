@@ -138,6 +138,9 @@ func (c *conn) initialize(ctx context.Context) error {
 		// Clients share this conn, so each one's level is applied here. A refusal costs only some messages.
 		_, _ = c.request(ctx, wire.SetLogLevel, wire.Object{{Name: "level", Value: wire.String("debug")}}, time.Second)
 	}
+	if c.lane.key.roots != "" {
+		c.awaitRoots(ctx)
+	}
 	return nil
 }
 

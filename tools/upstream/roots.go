@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
@@ -44,4 +45,21 @@ func (r *relay) roots(ctx context.Context) (string, error) {
 	}
 	slices.SortFunc(roots, func(a, b wire.Value) int { return bytes.Compare(a, b) })
 	return string(wire.Array(roots...)), nil
+}
+
+// awaitRoots gives a server time to take up its roots before the first call. Servers ask for them after the
+// handshake and apply them in the background, and the protocol has no word for "done". The pings keep
+// the wait in step with a server that is busy.
+func (c *conn) awaitRoots(ctx context.Context) {
+	const step, stepsToAsk, stepsToApply = 20 * time.Millisecond, 25, 10
+	pause := func() {
+		_, _ = c.request(ctx, wire.Ping, nil, 10*step)
+		time.Sleep(step)
+	}
+	for i := 0; i < stepsToAsk && !c.rootsAsked.Load(); i++ {
+		pause()
+	}
+	for i := 0; i < stepsToApply && c.rootsAsked.Load(); i++ {
+		pause()
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 )
 
 // ReadLine returns the next line without its ending. A last line needs no ending.
@@ -22,6 +23,9 @@ func ReadLine(r *bufio.Reader) (*Buffer, error) {
 				return nil, err
 			}
 			line = NewBuffer(len(part))
+		}
+		if len(part) > cap(line.Bytes)-len(line.Bytes) {
+			line.Bytes = slices.Grow(line.Bytes, len(line.Bytes)+len(part)) // Append alone grows large slices by a quarter.
 		}
 		line.Bytes = append(line.Bytes, part...)
 		if len(line.Bytes) > MaxMessage+len("data: \r\n") {

@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -136,6 +137,22 @@ func (m *Message) Append(dst []byte) []byte {
 	blank(dst[start:], '\n')
 	blank(dst[start:], '\r')
 	return append(dst, '}')
+}
+
+// largeValue is the size from which copying a value costs more than a write of its own.
+const largeValue = 64 << 10
+
+// AppendAround writes a response less the first large value of its result, which belongs at offset at.
+// That value keeps its line breaks, so this is no form for a pipe or an event stream.
+func (m *Message) AppendAround(dst []byte) (text []byte, at int, large Value) {
+	i := slices.IndexFunc(m.Result, func(member Member) bool { return len(member.Value) >= largeValue })
+	if i < 0 {
+		return m.Append(dst), 0, nil
+	}
+	rest := Message{ID: m.ID, Result: m.Result.With(m.Result[i].Name, nil)}
+	text = rest.Append(dst)
+	rest.Result = rest.Result[:i+1]
+	return text, len(dst) + len(rest.Append(nil)) - len("}}"), m.Result[i].Value
 }
 
 func blank(text []byte, c byte) {

@@ -164,10 +164,23 @@ func Text(value Value) string {
 		return ""
 	}
 	if len(value) >= 2 && bytes.IndexByte(value, '\\') < 0 {
+		if text, common := commonText(value[1 : len(value)-1]); common {
+			return text
+		}
 		return string(value[1 : len(value)-1])
 	}
 	text, _ := jsontext.AppendUnquote(nil, value) // An error only reports replaced bad UTF-8.
 	return string(text)
+}
+
+// commonText spares the allocation for the strings that nearly every message has.
+func commonText(text []byte) (string, bool) {
+	for _, common := range [...]string{"id", "jsonrpc", "2.0", "method", "params", "result", "name", "arguments", "content", CallTool} {
+		if string(text) == common {
+			return common, true
+		}
+	}
+	return "", false
 }
 
 // AppendString writes text as a JSON string.
@@ -214,19 +227,13 @@ var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 func newScanner(data []byte) *scanner {
 	s := scanners.Get().(*scanner)
-	s.reset(data)
+	s.data, s.source = data, *bytes.NewBuffer(data)
+	s.decoder.Reset(&s.source, Lenient)
 	return s
 }
 
-func (s *scanner) reset(data []byte) {
-	s.data, s.source = data, *bytes.NewBuffer(data)
-	s.decoder.Reset(&s.source, Lenient)
-}
-
-func (s *scanner) release() {
-	s.reset(nil)
-	scanners.Put(s)
-}
+// release leaves the scanner pointing at its data, which the pool lets go of within two collections.
+func (s *scanner) release() { scanners.Put(s) }
 
 func (s *scanner) open(kind jsontext.Kind, what string) error {
 	token, err := s.decoder.ReadToken()
@@ -291,15 +298,17 @@ func (s *scanner) end() error {
 
 // checkNames refuses a repeated name, since the gateway and its peer might each read a different one.
 func (o Object) checkNames() error {
-	var few [16]string
-	names := few[:0]
-	for _, member := range o {
-		names = append(names, member.Name)
-	}
-	slices.Sort(names)
-	for i := 1; i < len(names); i++ {
-		if names[i] == names[i-1] {
-			return fmt.Errorf("%w: %.80q", ErrRepeatedName, names[i])
+	const few = 8
+	var later map[string]bool
+	for i, member := range o {
+		if o[:min(i, few)].Get(member.Name) != nil || later[member.Name] {
+			return fmt.Errorf("%w: %.80q", ErrRepeatedName, member.Name)
+		}
+		if i == few {
+			later = make(map[string]bool, len(o))
+		}
+		if i >= few {
+			later[member.Name] = true
 		}
 	}
 	return nil

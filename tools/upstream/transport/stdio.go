@@ -22,6 +22,8 @@ type Stdio struct {
 	turn chan struct{}
 	// stall is how long the child may leave its input unread.
 	stall time.Duration
+	// deadline is the pipe's, which moves once a second at most. It is guarded by turn.
+	deadline time.Time
 	// drained is closed when both stdout and stderr have ended.
 	drained chan struct{}
 	stop    func()
@@ -75,18 +77,33 @@ func (s *Stdio) Send(ctx context.Context, m *wire.Message, _ http.Header, _ Inbo
 	line := wire.NewBuffer(m.Size())
 	line.Bytes = append(m.Append(line.Bytes), '\n')
 	defer line.Release()
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
+	if !s.takeTurn(ctx) {
 		return context.Cause(ctx)
 	}
+	defer func() { <-s.turn }()
 	// Half a line would spoil the next one, so a write that has begun outlasts a cancellation.
-	_ = s.process.stdin.SetWriteDeadline(time.Now().Add(s.stall))
+	if time.Until(s.deadline) < s.stall {
+		s.deadline = time.Now().Add(s.stall + time.Second)
+		_ = s.process.stdin.SetWriteDeadline(s.deadline)
+	}
 	if _, err := s.process.stdin.Write(line.Bytes); err != nil {
 		return notSent{s.ending("the process does not read its input")}
 	}
 	return nil
+}
+
+func (s *Stdio) takeTurn(ctx context.Context) bool {
+	select {
+	case s.turn <- struct{}{}:
+		return true // Asking a context for its channel is what makes it.
+	default:
+	}
+	select {
+	case s.turn <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // Close implements Transport.
