@@ -63,7 +63,18 @@ func TestRevokedKeyFailsAtOnceAndItsStreamsClose(t *testing.T) {
 		t.Fatalf("the keys are %s", JSON(keys))
 	}
 	g.NewUser(store.RoleAdmin).Do("DELETE", "/api/keys/"+keys[1].ID, "").Want(404)
+	g.Add("up", SDKChild(Handshake))
+	held := make(chan Reply)
+	go func() {
+		held <- doomed.Initialize("/mcp", Handshake, `{"elicitation":{}}`).Call("up__ask_when_released", "{}")
+	}()
+	Eventually(t, "the call is held", func() bool { return g.Text("up__held", "{}") == "1" })
+	for range 3 {
+		wantText(t, Receive(t, stream), "list_changed")
+	}
 	g.Do("DELETE", "/api/keys/"+keys[1].ID, "").Want(200)
+	g.Text("up__release", "{}")
+	Receive(t, held).Want(200).Lacks("data:")
 	doomed.Do("GET", "/api/tools", "").Want(401)
 	if event := Receive(t, stream); event != "" {
 		t.Errorf("the stream sent %s", event)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -120,6 +122,48 @@ func TestEachUserHasTheirOwnChildAndItsLists(t *testing.T) {
 	Eventually(t, "the member sees the new tool", func() bool { return slices.Contains(toolNames(t, session), "up__private") })
 	g.Do("GET", "/api/tools", "").Want(200, "up__echo").Lacks("private")
 	g.Call("up__private", "{}").Want(404)
+
+	Check(t, syscall.Kill(Must(strconv.Atoi(member.Text("up__pid", "{}"))), syscall.SIGKILL))
+	Eventually(t, "the list goes with the child", func() bool { return !slices.Contains(toolNames(t, session), "up__private") })
+}
+
+func TestDiscoverForgetsTheListOfAStoppedChild(t *testing.T) {
+	t.Parallel()
+	g := Start(t)
+	definition := forTeam(g, SDKChild(), false)
+	definition.IdleTimeout = new(1)
+	added := g.Add("up", definition)
+	g.Text("up__grow", `{"text":"extra"}`)
+	Eventually(t, "the child has grown and stopped", func() bool {
+		return strings.Contains(g.Do("GET", "/api/tools", "").Body, "up__extra") && g.Running(added.ID) == 0
+	})
+	g.Do("POST", "/api/mcp/servers/"+added.ID+"/discover", "").Want(200, "up__echo").Lacks("up__extra")
+}
+
+func TestChildOfOneEraDoesNotHideTheOthersTools(t *testing.T) {
+	t.Parallel()
+	g := Start(t)
+	added := g.Add("up", SDKChild())
+	listed := func(name string) func() bool {
+		return func() bool { return strings.Contains(g.Do("GET", "/api/tools", "").Body, name) }
+	}
+	g.Text("up__grow", `{"text":"older"}`)
+	Eventually(t, "the first tool is listed", listed("up__older"))
+	g.Stateless(wire.CallTool, `{"name":"up__grow","arguments":{"text":"newer"}}`).Want(200)
+	Eventually(t, "the second tool is listed", listed("up__newer"))
+	g.Call("up__older", "{}").Want(200, "grown")
+	g.Do("POST", "/api/mcp/servers/"+added.ID+"/discover", "").Want(200)
+	g.Stateless(wire.CallTool, `{"name":"up__newer"}`).Want(200, "grown")
+}
+
+func TestSubscriptionFollowsItsUserWhenAServerStopsBeingShared(t *testing.T) {
+	t.Parallel()
+	g := Start(t)
+	path := "/api/mcp/servers/" + g.Add("up", forTeam(g, SDKChild(), true)).ID
+	g.Initialize("/mcp", Handshake, "{}").Post(Request(wire.Subscribe, `{"uri":"`+NoteURI+`"}`)).Want(200, `"result"`)
+	g.Do("PATCH", path, `{"shared":false}`).Want(200)
+	g.Do("POST", path+"/connect", "").Want(200)
+	Eventually(t, "the user's child is subscribed to", func() bool { return g.Text("up__following", "{}") == "1" })
 }
 
 func TestRootsReachAHandshakeServerOnlyWhenAllowed(t *testing.T) {
@@ -161,21 +205,21 @@ func TestRequestStateIsBoundToCallerAndRequest(t *testing.T) {
 			t.Parallel()
 			g := Start(t)
 			g.Add("up", forTeam(g, SDKChild(upstream), true))
-			first := g.Stateless(wire.CallTool, `{"name":"up__ask","arguments":{"text":"x","n":1}}`).Want(200, "input_required").Lacks("kept").Result()
+			first := g.Stateless(wire.CallTool, `{"name":"up__ask","arguments":{"text":"x","n":9007199254740993}}`).Want(200, "input_required").Lacks("kept").Result()
 			retry := func(u *User, arguments string, state wire.Value) Reply {
 				return u.Stateless(wire.CallTool, fmt.Sprintf(`{"name":"up__ask","arguments":%s,"requestState":%s,"inputResponses":{%q:{"action":"accept","content":{"answer":"yes"}}}}`,
 					arguments, state, first.Object("inputRequests")[0].Name))
 			}
 			state := first.Get("requestState")
-			retry(g.NewUser(store.RoleMember), `{"text":"x","n":1}`, state).Want(200, "-32602", "another request or caller")
-			retry(g.User, `{"text":"y","n":1}`, state).Want(200, "-32602")
-			retry(g.User, `{"text":"x","n":1}`, wire.String("A"+wire.Text(state))).Want(200, "-32602")
+			retry(g.NewUser(store.RoleMember), `{"text":"x","n":9007199254740993}`, state).Want(200, "-32602", "another request or caller")
+			retry(g.User, `{"text":"x","n":9007199254740992}`, state).Want(200, "-32602")
+			retry(g.User, `{"text":"x","n":9007199254740993}`, wire.String("A"+wire.Text(state))).Want(200, "-32602")
 			if upstream == Stateless {
 				g.Restart()
 			}
-			retry(g.User, `{ "n":1, "text":"x" }`, state).Want(200, "kept", "yes", `"resultType":"complete"`)
+			retry(g.User, `{ "n":9007199254740993, "text":"x" }`, state).Want(200, "kept", "yes", `"resultType":"complete"`)
 			if upstream == Handshake {
-				retry(g.User, `{"text":"x","n":1}`, state).Want(200, "-32602", "is over")
+				retry(g.User, `{"text":"x","n":9007199254740993}`, state).Want(200, "-32602", "is over")
 			}
 		})
 	}

@@ -73,6 +73,7 @@ func TestDefinitionsAreCheckedForTheirOwnTransport(t *testing.T) {
 		`"transport":"SSE","endpointUrl":"http://a","headers":{"A":"x\r\nB: y"}`:       "headers.A",
 		`"transport":"SSE","endpointUrl":"http://a","headers":{"a b":"x"}`:             "headers.a b",
 		`"transport":"STDIO"`:                                              "command",
+		`"transport":"STDIO","command":"TOKEN=hush run"`:                   "command",
 		`"transport":"STDIO","command":"ab"`:                               "command",
 		`"transport":"STDIO","command":"run 'open"`:                        "command",
 		`"transport":"STDIO","command":"` + strings.Repeat("x", 501) + `"`: "command",

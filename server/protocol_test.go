@@ -117,6 +117,9 @@ func TestBatchesAndLenientClients(t *testing.T) {
 	// The first call ends only once the second has run.
 	session.Post(`[{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"up__hold"}},{"jsonrpc":"2.0","method":"notifications/x"},
 		{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"up__release"}}]`).Want(200, `[{"jsonrpc":"2.0","id":1,"result"`, `"id":2`)
+	g.Add("big", ScriptChild(Script{}))
+	large := Request(wire.CallTool, `{"name":"big__text","arguments":{"line":"{\"id\":ID,\"result\":{\"pad\":\"PAD\"}}","pad":17000000}}`)
+	session.Post("["+large+","+large+"]").Want(200, `"pad":"xxx`, "limit of 32 MiB")
 	session.Post(`[{"jsonrpc":"2.0","id":"stray","result":{}}]`).Want(202)
 	g.Do("POST", "/mcp", "\ufeff"+`{"jsonrpc":"2.0","id":1,"method":"tools/list","params":null}`, "Accept", "", "Content-Type", "application/json; charset=utf-8").
 		Want(200, "up__echo")

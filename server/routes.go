@@ -3,8 +3,6 @@ package server
 import (
 	"net/http"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/getkin/kin-openapi/openapi3"
 )
@@ -32,21 +30,14 @@ type route struct {
 type parameter struct {
 	*openapi3.Parameter
 	canonicalName string
-}
-
-// isAbsent reports whether a request surely lacks the parameter.
-func (p parameter) isAbsent(request *http.Request) bool {
-	return p.In == openapi3.ParameterInHeader && request.Header[p.canonicalName] == nil ||
-		p.In == openapi3.ParameterInQuery && request.URL.RawQuery == ""
+	headers       *passes[string]
 }
 
 // rpcSchemas are the alternatives of the contract's JsonRpcPayload. Choosing one by the message's shape is
 // quicker than trying each, and gives an error that names the field.
 type rpcSchemas struct {
 	request, response, batch *openapi3.Schema
-	// valid holds the requestShapes that have passed, up to maxShapes.
-	valid  sync.Map
-	shapes atomic.Int32
+	shapes                   passes[requestShape]
 }
 
 func routesOf(contract *openapi3.T) []*route {
@@ -67,7 +58,7 @@ func routesOf(contract *openapi3.T) []*route {
 				r.bodyLimit = int64(limit)
 			}
 			for _, declared := range slices.Concat(item.Parameters, operation.Parameters) {
-				r.parameters = append(r.parameters, parameter{declared.Value, http.CanonicalHeaderKey(declared.Value.Name)})
+				r.parameters = append(r.parameters, parameter{declared.Value, http.CanonicalHeaderKey(declared.Value.Name), new(passes[string])})
 			}
 			if body := operation.RequestBody; body != nil {
 				r.body, r.bodyRequired = body.Value.Content.Get("application/json").Schema.Value, body.Value.Required

@@ -38,29 +38,18 @@ func (schemas *rpcSchemas) parse(body []byte) (mcp.Payload, error) {
 	return payload, nil
 }
 
-// requestShape is all that the contract looks at in a request's envelope. Clients send few shapes, so the
-// validator's verdict on each is kept.
+// requestShape is all that the contract looks at in a request's envelope.
 type requestShape struct {
 	version, method string
 	id, params      jsontext.Kind
 }
-
-const maxShapes = 256
 
 func (schemas *rpcSchemas) validate(m *wire.Message) error {
 	if m.Envelope.Get("method") == nil && (m.Envelope.Get("result") != nil || m.Envelope.Get("error") != nil) {
 		return validateEnvelope(m, schemas.response)
 	}
 	shape := requestShape{m.Envelope.Text("jsonrpc"), m.Method, m.ID.Kind(), m.Envelope.Get("params").Kind()}
-	if _, passed := schemas.valid.Load(shape); passed {
-		return nil
-	}
-	err := validateEnvelope(m, schemas.request)
-	if err == nil && schemas.shapes.Load() < maxShapes {
-		schemas.shapes.Add(1)
-		schemas.valid.Store(shape, true)
-	}
-	return err
+	return schemas.shapes.check(shape, func() error { return validateEnvelope(m, schemas.request) })
 }
 
 func validateEnvelope(m *wire.Message, schema *openapi3.Schema) error {

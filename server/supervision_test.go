@@ -1,24 +1,17 @@
 package server_test
 
 import (
-	"context"
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	. "github.com/toolyard-mcp/toolyard/server/gatewaytest"
+	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -166,90 +159,6 @@ func TestOddOutputHarmsOnlyItsOwnCall(t *testing.T) {
 	}
 }
 
-func TestOldServersMayRefuseDiscoveryInAnyWay(t *testing.T) {
-	t.Parallel()
-	refuseWith := func(status int, body string) api.NewServer {
-		return Remote(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.Header.Get("Mcp-Method") == wire.Discover {
-				http.Error(w, body, status)
-			} else {
-				Script{}.ServeHTTP(w, r)
-			}
-		}))
-	}
-	g := Start(t)
-	for name, definition := range map[string]api.NewServer{
-		"error": ScriptChild(Script{}), "silence": ScriptChild(Script{Replies: map[string]string{wire.Discover: ""}}),
-		"empty": ScriptChild(Script{Replies: map[string]string{wire.Discover: `"result":{}`}}),
-		"h404":  refuseWith(404, "nothing here"), "h500": refuseWith(500, "oops"),
-		"h400":   refuseWith(400, `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"no session"}}`),
-		"listed": refuseWith(400, `{"jsonrpc":"2.0","id":1,"error":{"code":-32022,"message":"old","data":{"supported":["2025-06-18"]}}}`),
-	} {
-		added := g.Add(name, definition)
-		g.Stateless(wire.CallTool, `{"name":"`+name+`__mirror"}`).Want(200, `"resultType":"complete"`).Lacks("protocolVersion")
-		if g.Running(added.ID) != 1 || g.Server(added.ID).Status != api.ServerStatusCONNECTED {
-			t.Errorf("%s: the probe left a trace", name)
-		}
-	}
-	g.Add("h401", refuseWith(401, "who"))
-	g.Stateless(wire.CallTool, `{"name":"h401__mirror"}`).Want(200, "-32603", "401")
-	g.Add("future", refuseWith(400, `{"jsonrpc":"2.0","id":1,"error":{"code":-32022,"message":"new","data":{"supported":["2030-01-01"]}}}`))
-	g.Stateless(wire.CallTool, `{"name":"future__mirror"}`).Want(200, "-32603", "2030-01-01")
-}
-
-func TestForgottenSessionIsOpenedAgainAndNoCallRunsTwice(t *testing.T) {
-	t.Parallel()
-	for _, status := range []int{404, 400} {
-		var current, handshakes, calls atomic.Int32
-		g := Start(t)
-		g.Add("up", Remote(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			body, _ := io.ReadAll(r.Body)
-			switch text := string(body); {
-			case strings.Contains(text, `"initialize"`):
-				handshakes.Add(1)
-				w.Header().Set(wire.HeaderSession, fmt.Sprint(current.Load()))
-			case r.Header.Get(wire.HeaderSession) != fmt.Sprint(current.Load()):
-				http.Error(w, "unknown", status)
-				return
-			case strings.Contains(text, "drop"):
-				calls.Add(1)
-				panic(http.ErrAbortHandler)
-			case strings.Contains(text, "invalid"):
-				w.WriteHeader(http.StatusBadRequest)
-			}
-			r.Body = io.NopCloser(strings.NewReader(string(body)))
-			Script{}.ServeHTTP(w, r)
-		})))
-		current.Add(1)
-		g.Call("up__mirror", "{}").Want(200)
-		g.Call("up__mirror", `{"drop":true}`).Want(502)
-		g.Call("up__reply", `{"error":{"code":-32602,"message":"invalid"}}`).Want(400, "invalid")
-		if handshakes.Load() != 2 || calls.Load() != 1 {
-			t.Errorf("HTTP %d: %d handshakes, and the dropped call ran %d times", status, handshakes.Load(), calls.Load())
-		}
-	}
-}
-
-func TestRemoteThatGoesAwayAndAStreamThatIsResumed(t *testing.T) {
-	t.Parallel()
-	server := NewSDKServer("remote")
-	mcp.AddTool(server, &mcp.Tool{Name: "hang_up"}, func(_ context.Context, r *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, any, error) {
-		r.Extra.CloseSSEStream(mcp.CloseSSEStreamArgs{RetryAfter: time.Millisecond})
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "resumed"}}}, nil, nil
-	})
-	running := httptest.NewServer(Streamable(server, mcp.StreamableHTTPOptions{EventStore: mcp.NewMemoryEventStore(nil)}))
-	g := Start(t)
-	added := g.Add("up", api.NewServer{Transport: api.TransportSSE, EndpointURL: new(running.URL + "/?token=hunter22")})
-	wantText(t, g.Text("up__hang_up", "{}"), "resumed")
-	Check(t, running.Config.Close())
-	Eventually(t, "the status is ERROR without a call", statusIs(g, added.ID, api.ServerStatusERROR))
-	g.Call("up__echo", "{}").Want(502, "connection refused").Lacks("hunter22")
-	g.Restart()
-	if status := g.Server(added.ID).Status; status != api.ServerStatusERROR {
-		t.Errorf("after a restart it is %s", status)
-	}
-}
-
 func TestRepeatedCursorsAndMalformedToolsSpareTheList(t *testing.T) {
 	t.Parallel()
 	g := Start(t)
@@ -277,4 +186,47 @@ func TestServerThatHangsOnStartDelaysNoOther(t *testing.T) {
 	g.Do("GET", "/api/tools", "").Want(200, "up__echo")
 	g.Do("DELETE", "/api/mcp/servers/"+hanging.ID, "").Want(200)
 	Receive(t, connected).Want(404)
+}
+
+func TestChildThatStopsReadingIsReplaced(t *testing.T) {
+	t.Parallel()
+	g := Start(t)
+	definition := SDKChild()
+	definition.CallTimeout = new(2)
+	g.Add("up", definition)
+	pid := g.Text("up__pid", "{}")
+	Check(t, syscall.Kill(Must(strconv.Atoi(pid)), syscall.SIGSTOP))
+	g.Call("up__echo", `{"text":"`+strings.Repeat("x", 1<<20)+`"}`).Want(504)
+	Eventually(t, "the stalled child is gone", func() bool { return !Alive(pid) })
+	wantText(t, g.Text("up__echo", `{"text":"whole"}`), "whole")
+}
+
+func TestRestartsEndWhenNoOneCalls(t *testing.T) {
+	t.Parallel()
+	g := Start(t)
+	definition := inShell(SDKChild(), `exec 3<&0; "$@" <&3 & sleep 0.5; kill $!`)
+	definition.IdleTimeout, definition.ConnectOnCreate = new(2), new(true)
+	added := g.Register(definition)
+	// Nothing runs or waits during a start either, so that must hold for longer than one takes.
+	var quiet int
+	Eventually(t, "no restart is planned", func() bool {
+		metrics := Data[api.Metrics](g.Do("GET", "/api/mcp/servers/"+added.ID+"/metrics", ""))
+		if quiet++; metrics.Circuit.State == api.CircuitStateOPEN || metrics.Running > 0 {
+			quiet = 0
+		}
+		return quiet > 100
+	})
+}
+
+func TestStatusHealsWhenAFailedUsersChildIsGivenUp(t *testing.T) {
+	t.Parallel()
+	g := Start(t)
+	blocker := filepath.Join(t.TempDir(), "blocked")
+	definition := forTeam(g, inShell(SDKChild(), `if [ -e `+blocker+` ]; then exit 1; fi; exec "$@"`), false)
+	definition.IdleTimeout = new(1)
+	added := g.Add("up", definition)
+	g.Initialize("/mcp", Handshake, "{}").Post(Request(wire.Subscribe, `{"uri":"`+NoteURI+`"}`)).Want(200, `"result"`)
+	Check(t, os.WriteFile(blocker, nil, 0o600))
+	g.NewUser(store.RoleMember).Call("up__echo", "{}").Want(502)
+	Eventually(t, "the status is that of the child that runs", statusIs(g, added.ID, api.ServerStatusCONNECTED))
 }

@@ -28,25 +28,32 @@ import (
 var parameterOptions = &openapi3filter.Options{SkipSettingDefaults: true}
 
 func validateParameters(c echo.Context, r *route) error {
-	// With no Route in the input, kin-openapi uses the walker.
-	input := &openapi3filter.RequestValidationInput{Request: c.Request(), Options: parameterOptions}
-	for i, name := range c.ParamNames() {
-		if input.PathParams == nil {
-			input.PathParams = map[string]string{}
+	request := c.Request()
+	for _, p := range r.parameters {
+		var err error
+		switch header := request.Header[p.canonicalName]; {
+		case p.In == openapi3.ParameterInHeader && len(header) == 1:
+			err = p.headers.check(header[0], func() error { return p.validate(c) })
+		case p.Required, p.In == openapi3.ParameterInHeader && header != nil, p.In != openapi3.ParameterInHeader && request.URL.RawQuery != "":
+			err = p.validate(c)
 		}
-		input.PathParams[name] = c.ParamValues()[i]
+		if err != nil {
+			return err
+		}
 	}
-	for _, parameter := range r.parameters {
-		if !parameter.Required && parameter.isAbsent(input.Request) {
-			continue
-		}
-		if err := openapi3filter.ValidateParameter(input.Request.Context(), input, parameter.Parameter); err != nil {
-			problem := "is missing or has the wrong type"
-			if broken, ok := errors.AsType[*openapi3.SchemaError](err); ok {
-				problem = reason(broken)
-			}
-			return tools.Invalid(parameter.Name, problem)
-		}
+	return nil
+}
+
+func (p parameter) validate(c echo.Context) error {
+	// With no Route in the input, kin-openapi uses the walker.
+	input := &openapi3filter.RequestValidationInput{
+		Request: c.Request(), PathParams: map[string]string{p.Name: c.Param(p.Name)}, Options: parameterOptions,
+	}
+	err := openapi3filter.ValidateParameter(c.Request().Context(), input, p.Parameter)
+	if broken, ok := errors.AsType[*openapi3.SchemaError](err); ok {
+		return tools.Invalid(p.Name, reason(broken))
+	} else if err != nil {
+		return tools.Invalid(p.Name, "is missing or has the wrong type")
 	}
 	return nil
 }

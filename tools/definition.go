@@ -4,14 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"maps"
-	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolyard-mcp/toolyard/tools/wire"
@@ -69,45 +64,77 @@ func checkMembers(object wire.Object) (wire.Object, error) {
 	return object, nil
 }
 
-// checkTool checks a tool's schemas. The warning names something valid that some clients refuse.
+// checkTool checks a tool's schemas. The warning names what was dropped, or something valid that some clients refuse.
 func checkTool(name string, definition wire.Object) (tool *Tool, checked wire.Object, warning string, err error) {
-	schema := definition.Object("inputSchema")
-	if schema == nil {
+	if definition.Get("inputSchema") == nil {
 		return nil, nil, "", errors.New("it has no inputSchema")
 	}
-	if schema.Get("type") == nil {
-		schema = schema.With("type", wire.String("object"))
-		definition = definition.With("inputSchema", schema.Value())
-	}
-	if err := checkRoot(schema); err != nil {
-		return nil, nil, "", err
-	}
-	for _, member := range []string{"inputSchema", "outputSchema"} {
-		if reference := danglingReference(definition.Get(member)); reference != "" {
-			return nil, nil, "", fmt.Errorf("%s refers to %.100q, which it does not define", member, reference)
-		}
+	schema, text, err := checkObjectSchema(definition.Get("inputSchema"))
+	if err != nil {
+		return nil, nil, "", fmt.Errorf("inputSchema %w", err)
 	}
 	tool = &Tool{Name: name, ReadOnly: definition.Object("annotations").True("readOnlyHint")}
-	if bytes.Contains(definition.Get("inputSchema"), []byte("x-mcp-header")) {
+	if bytes.Contains(text, []byte("x-mcp-header")) {
 		if tool.Mirrored, err = wire.MirroredParams(schema); err != nil {
 			return nil, nil, "", err
 		}
 	}
-	return tool, definition, schemaWarning(schema), nil
+	definition, warning = definition.With("inputSchema", text), schemaWarning(schema)
+	output := definition.Get("outputSchema")
+	if wire.AsObject(output).Text("type") == "object" {
+		_, output, err = checkObjectSchema(output)
+	} else {
+		err = checkReferences(output)
+	}
+	// The tool works without an output schema, so a broken one costs only itself.
+	if err != nil {
+		return tool, definition.Without("outputSchema"), "outputSchema was dropped: it " + err.Error(), nil
+	} else if output != nil {
+		definition = definition.With("outputSchema", output)
+	}
+	return tool, definition, warning, nil
 }
 
-func checkRoot(schema wire.Object) error {
-	if schema.Text("type") != "object" {
-		return errors.New(`inputSchema does not have the type "object"`)
+// checkObjectSchema returns a schema in the form that clients' own parsers demand of its root, where
+// that means the same. The text is unchanged if it had that form.
+func checkObjectSchema(text wire.Value) (wire.Object, wire.Value, error) {
+	original := wire.AsObject(text)
+	schema := original
+	if schema.Get("type") == nil {
+		schema = schema.With("type", wire.String("object"))
 	}
-	if properties := schema.Get("properties"); properties != nil && properties.Kind() != '{' {
-		return errors.New("inputSchema.properties is not an object")
+	for _, name := range []string{"properties", "required"} {
+		if schema.Get(name).Kind() == 'n' {
+			schema = schema.Without(name)
+		}
 	}
-	if required := schema.Get("required"); required != nil && required.Kind() != '[' {
-		return errors.New("inputSchema.required is not an array")
+	properties, required := schema.Object("properties"), schema.Array("required")
+	switch {
+	case original == nil, properties == nil && schema.Get("properties") != nil:
+		return nil, nil, errors.New("does not have objects with distinct members as its root and its properties")
+	case schema.Text("type") != "object":
+		return nil, nil, errors.New(`does not have the type "object"`)
+	case required == nil && schema.Get("required") != nil, slices.ContainsFunc(required, func(name wire.Value) bool { return name.Kind() != '"' }):
+		return nil, nil, errors.New(`has a "required" that is not an array of strings`)
 	}
-	return nil
+	respelt := false
+	for i, property := range properties {
+		if spelling, isBoolean := booleanSchemas[string(property.Value)]; isBoolean {
+			properties[i].Value, respelt = spelling, true
+		} else if property.Value.Kind() != '{' {
+			return nil, nil, fmt.Errorf("has the property %.100q, which is not a schema", property.Name)
+		}
+	}
+	if respelt {
+		schema = schema.With("properties", properties.Value())
+	}
+	if !slices.EqualFunc(schema, original, func(a, b wire.Member) bool { return a.Name == b.Name && bytes.Equal(a.Value, b.Value) }) {
+		text = schema.Value()
+	}
+	return schema, text, checkReferences(text)
 }
+
+var booleanSchemas = map[string]wire.Value{"true": wire.Value("{}"), "false": wire.Value(`{"not":{}}`)}
 
 var portablePropertyName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
 
@@ -123,72 +150,4 @@ func schemaWarning(schema wire.Object) string {
 		}
 	}
 	return ""
-}
-
-// danglingReference returns a JSON pointer in a $ref that leads nowhere in the schema, or "".
-func danglingReference(schema wire.Value) string {
-	var root any
-	if !bytes.Contains(schema, []byte(`"$ref"`)) || json.Unmarshal(schema, &root, wire.Lenient) != nil {
-		return ""
-	}
-	return findDangling(root, root)
-}
-
-var (
-	// dataKeywords hold instances, in which "$ref" is only text.
-	dataKeywords = []string{"const", "default", "enum", "examples", "example"}
-	// namingKeywords hold schemas under names that are no keywords.
-	namingKeywords = []string{"properties", "patternProperties", "$defs", "definitions", "dependentSchemas"}
-)
-
-func findDangling(node, root any) string {
-	switch node := node.(type) {
-	case []any:
-		for _, element := range node {
-			if reference := findDangling(element, root); reference != "" {
-				return reference
-			}
-		}
-	case map[string]any:
-		if id, _ := node["$id"].(string); id != "" && id[0] != '#' {
-			root = node
-		}
-		if reference, _ := node["$ref"].(string); strings.HasPrefix(reference, "#/") && !resolves(reference, root) {
-			return reference
-		}
-		for name, child := range node {
-			if slices.Contains(dataKeywords, name) {
-				continue
-			}
-			if named, ok := child.(map[string]any); ok && slices.Contains(namingKeywords, name) {
-				child = slices.Collect(maps.Values(named))
-			}
-			if reference := findDangling(child, root); reference != "" {
-				return reference
-			}
-		}
-	}
-	return ""
-}
-
-func resolves(reference string, node any) bool {
-	pointer := reference[1:]
-	if unescaped, err := url.PathUnescape(pointer); err == nil {
-		pointer = unescaped
-	}
-	for token := range jsontext.Pointer(pointer).Tokens() {
-		switch parent := node.(type) {
-		case map[string]any:
-			node = parent[token]
-		case []any:
-			index, err := strconv.Atoi(token)
-			if err != nil || index < 0 || index >= len(parent) {
-				return false
-			}
-			node = parent[index]
-		default:
-			return false
-		}
-	}
-	return node != nil
 }

@@ -36,7 +36,7 @@ type session interface {
 	ReadResource(context.Context, *mcp.ReadResourceParams) (*mcp.ReadResourceResult, error)
 	Complete(context.Context, *mcp.CompleteParams) (*mcp.CompleteResult, error)
 	Subscribe(context.Context, *mcp.SubscribeParams) error
-	SetLoggingLevel(context.Context, *mcp.SetLoggingLevelParams) error //nolint:staticcheck // Deprecated in the newest revision only.
+	SetLoggingLevel(context.Context, *mcp.SetLoggingLevelParams) error
 }
 
 // clientKind is one SDK, speaking one revision over one transport.

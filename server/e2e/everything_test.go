@@ -163,7 +163,7 @@ func useLogging(t *testing.T, c client) {
 	if c.revision == statelessRevision {
 		meta = mcp.Meta{"io.modelcontextprotocol/logLevel": "debug"}
 	} else {
-		check(t, c.SetLoggingLevel(bounded(t), &mcp.SetLoggingLevelParams{Level: "debug"})) //nolint:staticcheck // Current in this revision.
+		check(t, c.SetLoggingLevel(bounded(t), &mcp.SetLoggingLevelParams{Level: "debug"}))
 	}
 	eventually(t, "a log message", func() bool {
 		c.try(t, "demo__toggle-simulated-logging", `{}`, meta)

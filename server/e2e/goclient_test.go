@@ -1,6 +1,5 @@
 //go:build e2e
 
-//nolint:staticcheck // go-sdk deprecates roots, sampling and logging, which clients still use and the gateway relays.
 package e2e
 
 import (

@@ -139,7 +139,6 @@ func (s tsSession) Subscribe(ctx context.Context, p *mcp.SubscribeParams) error 
 	return err
 }
 
-//nolint:staticcheck // Deprecated in the newest revision only.
 func (s tsSession) SetLoggingLevel(ctx context.Context, p *mcp.SetLoggingLevelParams) error {
 	_, err := command[struct{}](ctx, s, "setLoggingLevel", p.Level)
 	return err

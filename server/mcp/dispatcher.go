@@ -95,13 +95,13 @@ func (d *Dispatcher) Post(w http.ResponseWriter, x *Exchange) error {
 	meta := first.Params.Object("_meta")
 	if isStateless(x.Version, first, meta) {
 		defer x.Payload.Buffer.Release()
-		return d.postStateless(newWriter(w, x.Request), x, view, meta)
+		return d.postStateless(newWriter(w, x), x, view, meta)
 	}
 	if x.StreamID != "" {
 		return d.postToStream(w, x, view)
 	}
 	defer x.Payload.Buffer.Release()
-	return d.postHandshake(newWriter(w, x.Request), x, view)
+	return d.postHandshake(newWriter(w, x), x, view)
 }
 
 // isStateless reports whether a request names, in its header or its body, a revision without a handshake.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
@@ -49,7 +50,10 @@ func release(messages []*wire.Message) {
 // The channel is closed when the connection behind out is.
 func (d *Dispatcher) serve(s *session, x *Exchange, view *tools.View, out *writer, gone <-chan struct{}) (replies []*wire.Message, requests int) {
 	replies = make([]*wire.Message, len(x.Payload.Messages))
-	var all sync.WaitGroup
+	var all struct {
+		sync.WaitGroup
+		size atomic.Int64
+	}
 	for i, m := range x.Payload.Messages {
 		if !m.IsRequest() {
 			s.receive(m)
@@ -58,13 +62,23 @@ func (d *Dispatcher) serve(s *session, x *Exchange, view *tools.View, out *write
 		requests++
 		r := &request{d: d, x: x, view: view, m: m, meta: m.Params.Object("_meta")}
 		if x.Payload.Batch {
-			all.Go(func() { replies[i] = s.answer(r, out, gone) })
+			all.Go(func() { replies[i] = withinBatchLimit(s.answer(r, out, gone), &all.size) })
 		} else {
 			replies[i] = s.answer(r, out, gone)
 		}
 	}
 	all.Wait()
 	return slices.DeleteFunc(replies, func(m *wire.Message) bool { return m == nil }), requests
+}
+
+// withinBatchLimit adds a reply to a batch's size, or replaces it if the batch would be larger than a message may be.
+func withinBatchLimit(reply *wire.Message, size *atomic.Int64) *wire.Message {
+	if reply == nil || size.Add(int64(reply.Size())) <= wire.MaxMessage {
+		return reply
+	}
+	size.Add(-int64(reply.Size()))
+	defer reply.Release()
+	return &wire.Message{ID: reply.ID, Error: wire.Errorf(wire.CodeInternal, "the request ran, but its result would take the batch's reply past the limit of 32 MiB")}
 }
 
 // receive takes a notification or a response from the client.

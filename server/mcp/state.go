@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
@@ -16,8 +18,11 @@ const stateLife = time.Hour
 func (r *request) statePurpose(entry *tools.Entry) string {
 	target, _ := wire.Target(r.m.Method, r.m.Params)
 	// A client may encode the same arguments anew for each round.
-	arguments := r.m.Params.Object("arguments").Value()
-	_ = arguments.Canonicalize(wire.Lenient) // It was parsed, so it is valid.
+	arguments := wire.Value("{}")
+	if given := r.m.Params.Get("arguments"); given.Kind() == '{' {
+		arguments = given.Clone()
+		_ = arguments.Canonicalize(wire.Lenient, jsontext.CanonicalizeRawInts(false)) // It was parsed, so it is valid.
+	}
 	digest := sha256.Sum256(arguments)
 	return bindingOf(r.x).purpose("state") + " " + entry.ID + " " + r.m.Method + " " + string(digest[:]) + target
 }

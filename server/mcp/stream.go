@@ -19,7 +19,7 @@ func (d *Dispatcher) OpenStream(w http.ResponseWriter, x *Exchange) error {
 	if x.SessionID != "" {
 		s, err := d.session(x, x.SessionID)
 		if err == nil {
-			d.stream(s, newWriter(w, x.Request), x, ":\n\n")
+			d.stream(s, newWriter(w, x), x, ":\n\n")
 		}
 		return err
 	}
@@ -30,7 +30,7 @@ func (d *Dispatcher) OpenStream(w http.ResponseWriter, x *Exchange) error {
 	s := d.remember(newSession(context.Background(), rand.Text(), x, terms{version: wire.AssumedVersion}), x.Caller)
 	defer d.sessions.Delete(s.id)
 	defer s.end()
-	d.stream(s, newWriter(w, x.Request), x, "event: endpoint\ndata: "+x.Request.URL.EscapedPath()+"?sessionId="+s.id+"\n\n")
+	d.stream(s, newWriter(w, x), x, "event: endpoint\ndata: "+x.Request.URL.EscapedPath()+"?sessionId="+s.id+"\n\n")
 	return nil
 }
 

@@ -26,6 +26,8 @@ var (
 // an event stream. It is safe for concurrent use, and does nothing after finish.
 type writer struct {
 	w http.ResponseWriter
+	// revoked is the credential's. No event is sent once it is closed.
+	revoked <-chan struct{}
 	// mayStream and mustStream follow from the Accept header.
 	mayStream, mustStream bool
 
@@ -33,13 +35,14 @@ type writer struct {
 	streaming, finished bool
 }
 
-func newWriter(w http.ResponseWriter, r *http.Request) *writer {
+func newWriter(w http.ResponseWriter, x *Exchange) *writer {
+	r := x.Request
 	accept := r.Header.Get("Accept")
 	if all := r.Header["Accept"]; len(all) > 1 {
 		accept = strings.Join(all, ",")
 	}
 	named, anything := strings.Contains(accept, EventStream), strings.Contains(accept, "*/*")
-	return &writer{w: w, mayStream: named, mustStream: named && !anything && !strings.Contains(accept, "application/json")}
+	return &writer{w: w, revoked: x.Caller.Revoked, mayStream: named, mustStream: named && !anything && !strings.Contains(accept, "application/json")}
 }
 
 // StartEventStream sends the header of an event stream.
@@ -72,6 +75,11 @@ func (o *writer) send(m *wire.Message) error {
 func (o *writer) sendText(text []byte) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	select {
+	case <-o.revoked:
+		return errNoStream
+	default:
+	}
 	if o.finished || !o.mayStream {
 		return errNoStream
 	}

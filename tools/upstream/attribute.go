@@ -13,6 +13,8 @@ type origin struct {
 	session string
 }
 
+func (o origin) isClients() bool { return o.user != "" }
+
 func (o origin) sameClient(other origin) bool { return o.session != "" && o == other }
 
 // ghost is a cancelled call. A server need not answer one, or stop at once.
@@ -34,7 +36,7 @@ func (c *conn) attribute() *call {
 	var candidates []*call
 	var chosen *call
 	for _, inFlight := range c.calls {
-		if inFlight.origin == (origin{}) || inFlight.answered {
+		if !inFlight.isClients() || inFlight.answered {
 			continue
 		}
 		candidates = append(candidates, inFlight)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -50,8 +51,8 @@ func (c *conn) begin(method string, from origin, timeout time.Duration) (*call, 
 	started := &call{conn: c, method: method, origin: from, arrived: make(chan struct{}, 1)}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.retired {
-		return nil, fmt.Errorf("%w: %w", transport.ErrNotSent, errStopped)
+	if c.retired != nil {
+		return nil, fmt.Errorf("%w: %w", transport.ErrNotSent, c.retired)
 	}
 	c.lastID++
 	started.id = c.lastID
@@ -87,10 +88,12 @@ func (c *call) follow(ctx context.Context) (stop func() bool) {
 
 func (c *call) send(params wire.Object, mirrored []wire.MirroredParam) error {
 	err := c.conn.send(c.ctx, &wire.Message{ID: wire.Int(c.id), Method: c.method, Params: params}, mirrored, c)
-	if err != nil && c.ctx.Err() != nil {
-		return context.Cause(c.ctx)
+	if err == nil || c.ctx.Err() == nil || maySendAgain(err) && c.conn.life.Err() != nil {
+		return err
 	}
-	return err
+	// The call was cancelled meanwhile. The link is still judged by its own error.
+	_ = c.conn.check(err)
+	return context.Cause(c.ctx)
 }
 
 // Deliver implements transport.Inbox for the call's own stream.
@@ -168,19 +171,27 @@ func (c *call) finish(err error) {
 	mayRun := err != nil && !maySendAgain(err)
 	conn.mu.Lock()
 	delete(conn.calls, c.id)
-	conn.lastBusy = time.Now()
-	if mayRun = mayRun && !c.answered; mayRun && c.origin != (origin{}) {
-		conn.layGhosts()
-		conn.ghosts = append(conn.ghosts, ghost{c.id, c.origin, conn.lastBusy})
+	if c.isClients() {
+		conn.lastUsed = time.Now()
 	}
-	last := conn.retired && !conn.busy()
+	if mayRun = mayRun && !c.answered; mayRun && c.isClients() {
+		conn.layGhosts()
+		conn.ghosts = append(conn.ghosts, ghost{c.id, c.origin, conn.lastUsed})
+	}
+	retired, last := conn.retired, conn.retired != nil && !conn.busy()
 	conn.mu.Unlock()
 
 	if err != nil {
 		// After a reply the context stays live, so that the stream is read to its end and its connection reused.
 		c.cancel(err)
 	}
-	for _, question := range c.asked {
+	c.mu.Lock()
+	unread := c.queue
+	c.mu.Unlock()
+	for _, question := range slices.Concat(c.asked, unread) {
+		if !question.IsRequest() {
+			continue
+		}
 		conn.answerLater(question.ID, nil, wire.Errorf(wire.CodeInternal, "the client did not answer"))
 	}
 	// Over HTTP, a stateless server takes the closed stream as the cancellation.
@@ -188,7 +199,7 @@ func (c *call) finish(err error) {
 		conn.sendLater(&wire.Message{Method: wire.Cancelled, Params: wire.Object{{Name: "requestId", Value: wire.Int(c.id)}}})
 	}
 	if last {
-		conn.close(errStopped)
+		conn.close(retired)
 	}
 }
 

@@ -34,6 +34,8 @@ type conn struct {
 
 	asides     atomic.Int32
 	rootsAsked atomic.Bool
+	// served is set once a client's call has been answered.
+	served atomic.Bool
 
 	lists         lister
 	subscriptions subscriptions
@@ -45,9 +47,10 @@ type conn struct {
 	ghosts []ghost
 	// questions holds the server's requests that a handshake client is answering, by id.
 	questions map[string]question
-	lastBusy  time.Time
-	// retired is set once no new call may start. The conn closes when the last one ends.
-	retired bool
+	// lastUsed is when a client's call last ended.
+	lastUsed time.Time
+	// retired says why no new call may start, once that is so. The conn closes when the last one ends.
+	retired error
 }
 
 // errStopped ends the calls of a conn that the gateway itself closes.
@@ -104,20 +107,26 @@ func (c *conn) consume(m *wire.Message) bool {
 // Fail implements transport.Inbox.
 func (c *conn) Fail(err error) {
 	c.lane.lose(c, err)
-	c.close(err)
+	<-c.linked
+	if _, independent := c.link.(*transport.Streamable); independent {
+		c.retire(err)
+	} else {
+		c.close(err)
+	}
 }
 
 // check passes on a request's error. If it shows that later requests would fail too, the conn is replaced.
 func (c *conn) check(err error) error {
 	if err != nil && (maySendAgain(err) || isUnauthorized(err)) {
-		c.lane.lose(c, err)
-		if c.remote {
-			c.retire(err)
-		} else {
-			c.close(err)
-		}
+		c.Fail(err)
 	}
 	return err
+}
+
+// hasState reports whether the conn is a child or a session, as opposed to plain requests to a URL.
+func (c *conn) hasState() bool {
+	streamable, ok := c.link.(*transport.Streamable)
+	return !ok || streamable.HasSession()
 }
 
 func parseID(id wire.Value) int64 {
@@ -182,14 +191,19 @@ func (c *conn) answerLater(id wire.Value, result wire.Object, fault *wire.Error)
 	}
 }
 
-// idleSince returns when the last call ended, or now if one is in flight.
-func (c *conn) idleSince() time.Time {
+// use returns when a client's call was last in flight, and whether any work is, the gateway's own included.
+func (c *conn) use() (last time.Time, working bool) {
+	c.lists.mu.Lock()
+	working = c.lists.running
+	c.lists.mu.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.busy() {
-		return time.Now()
+	for _, inFlight := range c.calls {
+		if inFlight.isClients() {
+			return time.Now(), true
+		}
 	}
-	return c.lastBusy
+	return c.lastUsed, working || c.busy()
 }
 
 func (c *conn) busy() bool {
@@ -201,11 +215,11 @@ func (c *conn) busy() bool {
 	return false
 }
 
-// retire closes the conn once its calls have ended. Each request to a remote server stands alone, so
+// retire closes the conn once its calls have ended. Over Streamable HTTP each request stands alone, so
 // one that failed says nothing of the others.
 func (c *conn) retire(cause error) {
 	c.mu.Lock()
-	c.retired = true
+	c.retired = cause
 	busy := c.busy()
 	c.mu.Unlock()
 	if !busy {
@@ -220,7 +234,7 @@ func (c *conn) close(cause error) {
 	if c.life.Err() != nil {
 		return
 	}
-	c.retired = true
+	c.retired = cause
 	if maySendAgain(cause) {
 		cause = errors.New(cause.Error()) // That holds for the request that met it, not for those in flight.
 	}

@@ -48,6 +48,7 @@ func (s *Server) connect(ctx context.Context, caller *tools.Caller) error {
 	s.mu.Lock()
 	if !s.enabled {
 		s.stderr.clear()
+		s.rehomeSubscribers()
 	}
 	s.enabled = !s.removed
 	s.mu.Unlock()
@@ -95,6 +96,7 @@ func (s *Server) discover(ctx context.Context, caller *tools.Caller) error {
 		return tools.Errorf(tools.CodeConnectFailed, "cannot connect to %s: %s", slug, s.describeFailure(caller, err)).
 			WithHint("Run: toolyard status %s", slug)
 	}
+	s.forgetStoppedUsers()
 	return nil
 }
 

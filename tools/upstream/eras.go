@@ -83,6 +83,7 @@ func (s *Server) demand(key laneKey) (*conn, *attempt, error) {
 	default:
 		l.start()
 	}
+	l.attempt.awaited = true
 	return nil, l.attempt, nil
 }
 

@@ -78,10 +78,9 @@ func (r *Registry) Metrics(caller *tools.Caller, id string) (api.Metrics, error)
 	if s.failure != nil {
 		metrics.Circuit.State, metrics.Circuit.OpenedAt = api.CircuitStateHALFOPEN, new(s.failedAt.UTC())
 	}
+	metrics.Running = s.runningLanes()
 	for _, l := range s.lanes {
-		if l.conn != nil {
-			metrics.Running++
-		} else if s.failure != nil && time.Now().Before(l.retryAt) {
+		if s.failure != nil && l.conn == nil && time.Now().Before(l.retryAt) {
 			metrics.Circuit.State = api.CircuitStateOPEN
 		}
 	}

@@ -48,9 +48,11 @@ type lane struct {
 // attempt is a start in progress. Its results are set before done is closed.
 type attempt struct {
 	cancel context.CancelFunc
-	done   chan struct{}
-	conn   *conn
-	err    error
+	// awaited is set if a caller waits for it. The server's mu guards it.
+	awaited bool
+	done    chan struct{}
+	conn    *conn
+	err     error
 }
 
 // start opens a conn in the background, once the back-off has passed.
@@ -83,7 +85,9 @@ func (l *lane) settle(started *attempt) {
 		started.conn, started.err = nil, errStopped
 		return
 	}
-	l.attempt = nil
+	if l.attempt = nil; started.awaited {
+		l.lastUsed = time.Now()
+	}
 	if started.conn != nil && started.conn.life.Err() != nil {
 		started.conn, started.err = nil, context.Cause(started.conn.life)
 	}
@@ -118,11 +122,16 @@ func (l *lane) lose(broken *conn, err error) {
 		return
 	}
 	l.conn = nil
-	if time.Since(broken.opened) > stableAfter {
+	forgotten := errors.Is(err, transport.ErrSessionLost)
+	used, _ := broken.use()
+	if time.Since(broken.opened) > stableAfter || forgotten && broken.served.Load() {
 		l.failures = 0
 	}
-	// A forgotten session is no fault: the next handshake shows whether the server is well.
-	if !errors.Is(err, transport.ErrSessionLost) {
+	l.noteUse(used)
+	// One forgotten session is no fault: the next handshake shows whether the server is well.
+	if forgotten && l.failures == 0 {
+		l.failures++
+	} else {
 		l.backOff(err)
 	}
 	l.tend()
@@ -135,24 +144,36 @@ func (l *lane) tend() {
 		return
 	}
 	idle := time.Duration(s.record.Load().IdleSeconds) * time.Second
+	var working bool
 	if l.conn != nil {
-		if busy := l.conn.idleSince(); busy.After(l.lastUsed) {
-			l.lastUsed = busy
-		}
+		var used time.Time
+		used, working = l.conn.use()
+		l.noteUse(used)
 	}
 	left := idle - time.Since(l.lastUsed)
 	if idle == 0 || len(l.topics) > 0 {
 		left = max(idle, maxBackOff)
 	}
 	switch {
+	case left <= 0 && working:
+		l.tendAfter(firstBackOff)
 	case left <= 0:
 		l.stop()
+		if s.runningLanes() > 0 {
+			s.heal()
+		}
 	case l.conn != nil:
 		l.tendAfter(left)
 	case time.Now().Before(l.retryAt):
 		l.tendAfter(time.Until(l.retryAt))
 	default:
 		l.start()
+	}
+}
+
+func (l *lane) noteUse(at time.Time) {
+	if at.After(l.lastUsed) {
+		l.lastUsed = at
 	}
 }
 

@@ -17,6 +17,7 @@ const (
 	relistAfter = time.Minute
 	// relistPause spaces out the reads for a server that announces changes without end.
 	relistPause  = 50 * time.Millisecond
+	listPatience = 15 * time.Second
 	maxListPages = 10_000
 	maxListBytes = 128 << 20
 )
@@ -27,6 +28,8 @@ type lister struct {
 	// Guarded by reading: when the last read of all lists began, and how it ended.
 	began time.Time
 	err   error
+	// last is what the conn's own child lists. The server's changing guards it.
+	last [len(tools.Kinds)][]wire.Value
 
 	mu sync.Mutex
 	// stale holds the lists to read, and announced those of them that the server said have changed.
@@ -100,14 +103,22 @@ func (c *conn) relist(kinds, announced tools.KindSet, since time.Time) error {
 		return l.err
 	}
 	began, offer := time.Now(), c.about
+	read := kinds
 	var err error
-	for kind := range tools.Kinds {
-		if kinds.Has(tools.Kind(kind)) && err == nil {
-			offer.Lists[kind], err = c.list(c.life, tools.Kind(kind))
+	for kind := tools.Tools; int(kind) < len(tools.Kinds) && err == nil; kind++ {
+		if !kinds.Has(kind) {
+			continue
+		}
+		if offer.Lists[kind], err = c.list(c.life, kind); kind == tools.Tools {
+			err = c.check(err)
+		} else if err != nil && c.life.Err() == nil {
+			// A broken list of another kind stays as it was, and does not hide the tools.
+			c.lane.server.log("one of a server's lists cannot be read", err)
+			read, err = read&^(1<<kind), nil
 		}
 	}
 	if err == nil {
-		err = c.lane.server.adopt(c, offer, kinds, announced)
+		err = c.lane.server.adopt(c, offer, read, announced)
 	} else if len(c.lane.server.record.Load().Listing) == 0 {
 		c.Fail(err) // With nothing to offer, it is as good as down.
 	}
@@ -128,15 +139,11 @@ func (c *conn) list(ctx context.Context, kind tools.Kind) ([]wire.Value, error) 
 	var entries []wire.Value
 	seen, size := map[string]bool{}, 0
 	for params := (wire.Object{}); ; {
-		result, err := c.request(ctx, words.Method, params, min(c.timeout, childStartLimit))
+		result, err := c.request(ctx, words.Method, params, min(c.timeout, listPatience))
 		fault, refused := errors.AsType[*wire.Error](err)
-		switch {
-		case refused && (fault.Code == wire.CodeMethodNotFound || !declared):
+		if refused && (fault.Code == wire.CodeMethodNotFound || !declared) {
 			return entries, nil
-		case refused && kind != tools.Tools:
-			c.lane.server.log("a server refuses "+words.Method, err) // That must not hide its tools.
-			return entries, nil
-		case c.check(err) != nil:
+		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", words.Method, err)
 		}
 		cursor := result.Text("nextCursor")

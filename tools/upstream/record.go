@@ -104,7 +104,10 @@ func (s *Server) adopt(from *conn, offer tools.Offer, read, announced tools.Kind
 	for kind, entries := range current.Offer.Lists {
 		if !read.Has(tools.Kind(kind)) {
 			offer.Lists[kind] = entries
-		} else if !slices.EqualFunc(entries, offer.Lists[kind], sameJSON) {
+			continue
+		}
+		from.lists.last[kind] = offer.Lists[kind]
+		if offer.Lists[kind] = s.withSiblings(from, tools.Kind(kind)); !slices.EqualFunc(entries, offer.Lists[kind], sameJSON) {
 			changed |= 1 << kind
 		}
 	}
@@ -136,6 +139,50 @@ func (s *Server) adopt(from *conn, offer tools.Offer, read, announced tools.Kind
 		record.Listing = encoded
 		return nil
 	})
+}
+
+// withSiblings returns a conn's list, followed by what only the same user's other conns have. Each child
+// or session has its own state, so one that starts later must not take away a tool that another has added.
+func (s *Server) withSiblings(from *conn, kind tools.Kind) []wire.Value {
+	entries := from.lists.last[kind]
+	var others []wire.Value
+	s.mu.Lock()
+	for _, l := range s.lanes {
+		// A remote server without a session has no state that could differ.
+		if sibling := l.conn; sibling != nil && sibling != from && l.key.user == from.lane.key.user && sibling.hasState() {
+			others = append(others, sibling.lists.last[kind]...)
+		}
+	}
+	s.mu.Unlock()
+	if others == nil {
+		return entries
+	}
+	keyOf := func(entry wire.Value) string { return wire.AsObject(entry).Text(tools.Kinds[kind].Key) }
+	listed := map[string]bool{}
+	for _, entry := range entries {
+		listed[keyOf(entry)] = true
+	}
+	entries = slices.Clip(entries)
+	for _, entry := range others {
+		if key := keyOf(entry); !listed[key] {
+			listed[key], entries = true, append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// forgetStoppedUsers drops the lists of users' own children that no longer run.
+func (s *Server) forgetStoppedUsers() {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	for user := range s.entry.Load().UserListings {
+		if !s.removed && s.runningConn(&tools.Caller{UserID: user}) == nil {
+			s.publish(tools.AllKinds, user, func(entry *tools.Entry) {
+				entry.UserListings = maps.Clone(entry.UserListings)
+				delete(entry.UserListings, user)
+			})
+		}
+	}
 }
 
 // sameJSON ignores white space, which storing a list removes.

@@ -163,6 +163,7 @@ func (r *relay) await(sent *call) (*wire.Message, error) {
 			return nil, err
 		case m.Method == "":
 			sent.finish(nil)
+			sent.conn.served.Store(true)
 			return r.conclude(sent.conn, m)
 		case m.IsRequest():
 			r.question(sent, m)

@@ -126,6 +126,16 @@ func (s *Server) heal() {
 	s.setFailure(nil)
 }
 
+// runningLanes counts the lanes that have a conn. The caller holds mu.
+func (s *Server) runningLanes() (count int) {
+	for _, l := range s.lanes {
+		if l.conn != nil {
+			count++
+		}
+	}
+	return count
+}
+
 func (s *Server) status() (api.ServerStatus, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

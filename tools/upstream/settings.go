@@ -113,6 +113,8 @@ func changeProgram(location *store.Location, change api.ServerChange) error {
 		return tools.Invalid("command", "has an unfinished quote or escape")
 	case len(words) == 0 || words[0] == "":
 		return tools.Invalid("command", "names no program")
+	case namedValue.MatchString(words[0]):
+		return tools.Invalid("command", "starts with a variable, which only a shell would set; put it in env")
 	}
 	location.Command = command
 	if change.Args != nil {

@@ -13,6 +13,7 @@ import (
 // subscriber is one client's interest in one resource. The server's mu guards its lane.
 type subscriber struct {
 	lane    *lane
+	user    string
 	updated func(params wire.Object)
 }
 
@@ -29,7 +30,7 @@ type subscriptions struct {
 // Subscribe implements tools.Source. The server is asked once for all subscribers of a URI, and again
 // after each restart.
 func (s *Server) Subscribe(ctx context.Context, caller *tools.Caller, era wire.Era, uri string, updated func(wire.Object)) (func(), error) {
-	each := &subscriber{updated: updated}
+	each := &subscriber{user: caller.UserID, updated: updated}
 	cancel := func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -67,6 +68,23 @@ func (l *lane) subscribe(uri string, each *subscriber) {
 		l.topics[uri] = map[*subscriber]struct{}{}
 	}
 	l.topics[uri][each], each.lane = struct{}{}, l
+}
+
+// rehomeSubscribers moves the subscribers of a stopped server to the lanes that its present settings give
+// them. The caller holds mu.
+func (s *Server) rehomeSubscribers() {
+	stopped := s.lanes
+	s.lanes = map[laneKey]*lane{}
+	for key, l := range stopped {
+		for uri, subscribers := range l.topics {
+			for each := range subscribers {
+				if key.user = ""; isPerUser(s.record.Load()) {
+					key.user = each.user
+				}
+				s.lane(key).subscribe(uri, each)
+			}
+		}
+	}
 }
 
 // resourceUpdated tells the subscribers of a URI, and those of a resource that it is part of.

@@ -69,22 +69,22 @@ func parseEndpoint(base, entered *url.URL, reference string) (*url.URL, error) {
 
 // Send implements Transport.
 func (h *HTTPSSE) Send(ctx context.Context, m *wire.Message, _ http.Header, replies Inbox) error {
-	body := encode(m)
+	body, id := encode(m), m.ID
 	if !m.IsRequest() {
-		return h.post(ctx, body)
+		return h.post(ctx, body, id)
 	}
 	// Some servers answer the POST only when the call is done, and ask their questions meanwhile.
 	go func() {
-		if err := h.post(ctx, body); err != nil {
+		if err := h.post(ctx, body, id); err != nil {
 			replies.Fail(err)
 		}
 	}()
 	return nil
 }
 
-func (h *HTTPSSE) post(ctx context.Context, body []byte) error {
+func (h *HTTPSSE) post(ctx context.Context, body []byte, id wire.Value) error {
 	response, err := h.remote.do(ctx, http.MethodPost, h.endpoint, body)
-	if refusal, ok := errors.AsType[*StatusError](err); ok && refusal.Status == http.StatusNotFound {
+	if refusal, ok := errors.AsType[*StatusError](err); ok && refusal.mayMeanLostSession() && !refusal.answers(id) {
 		return ErrSessionLost
 	} else if err == nil {
 		discard(response)

@@ -44,6 +44,16 @@ func (e *StatusError) Error() string {
 	return text
 }
 
+// mayMeanLostSession holds for the status that the protocol names, and for the one that many servers use.
+func (e *StatusError) mayMeanLostSession() bool {
+	return e.Status == http.StatusNotFound || e.Status == http.StatusBadRequest
+}
+
+// answers reports whether the body is a JSON-RPC error for the request with this id.
+func (e *StatusError) answers(id wire.Value) bool {
+	return e.Reply != nil && bytes.Equal(e.Reply.ID, id)
+}
+
 const eventStream = "text/event-stream"
 
 var (

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/http"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -109,9 +108,8 @@ func (e exchange) post(body []byte, header http.Header) error {
 
 // refused tells a forgotten session from an error that is the request's own.
 func (e exchange) refused(refusal *StatusError) error {
-	own := refusal.Reply != nil && string(refusal.Reply.ID) == string(e.id)
-	if e.HasSession() && (refusal.Status == http.StatusNotFound || refusal.Status == http.StatusBadRequest) &&
-		(!own || strings.Contains(strings.ToLower(refusal.Detail), "session")) {
+	own := refusal.answers(e.id)
+	if e.HasSession() && refusal.mayMeanLostSession() && (!own || e.pingIsRefused()) {
 		return ErrSessionLost
 	}
 	if !own || refusal.Status == http.StatusUnauthorized {
@@ -119,6 +117,17 @@ func (e exchange) refused(refusal *StatusError) error {
 	}
 	e.replies.Deliver(refusal.Reply)
 	return nil
+}
+
+// pingIsRefused tells whether the session is at fault, since some servers put the request's id on that error too.
+func (e exchange) pingIsRefused() bool {
+	ping := encode(&wire.Message{ID: wire.String("check-" + string(e.id)), Method: wire.Ping})
+	response, err := e.remote.do(e.ctx, http.MethodPost, e.remote.URL, ping, *e.session.Load())
+	if err == nil {
+		discard(response)
+	}
+	refusal, refused := errors.AsType[*StatusError](err)
+	return refused && refusal.mayMeanLostSession()
 }
 
 // follow reads a request's stream up to the response. A server may close a stream that has event ids and
@@ -147,7 +156,8 @@ func (e exchange) follow(response *http.Response) {
 		if malformed != nil {
 			err = fmt.Errorf("a message is malformed: %w", malformed)
 		}
-		e.replies.Fail(fmt.Errorf("the server's stream ended before its reply: %w", err))
+		// The cause is not wrapped: whatever became of the resumption, the request itself was sent.
+		e.replies.Fail(errors.New("the server's stream ended before its reply: " + err.Error()))
 		return
 	}
 }
@@ -212,7 +222,7 @@ func (s *Streamable) keepListening(response *http.Response, events *wire.EventRe
 		switch {
 		case refusal != nil && events.LastID != "":
 			events.LastID = "" // Only the place in the stream may be gone.
-		case refusal != nil && (refusal.Status == http.StatusNotFound || refusal.Status == http.StatusBadRequest):
+		case refusal != nil && refusal.mayMeanLostSession():
 			s.inbox.Fail(ErrSessionLost)
 			return
 		case errors.Is(err, ErrNotSent):
