@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -34,12 +35,18 @@ type serveCommand struct {
 	Offline      bool           `env:"TOOLYARD_OFFLINE" help:"Make no directory, provider or GitHub look-ups. This version makes none either way."`
 }
 
-// gcPercent trades a few megabytes for half the collections: the live heap is small and calls are many.
-const gcPercent = 200
+// The live heap is small and calls are many, so a few megabytes buy far fewer collections. The ballast is
+// never touched: it raises the collector's goal by a fixed amount, where a higher percentage would also
+// multiply the cost of large payloads.
+const (
+	gcPercent = 200
+	gcBallast = 2 << 20
+)
 
 func (c *serveCommand) Run(ctx context.Context, t terminal, data dataDir) (err error) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
+		defer runtime.KeepAlive(make([]byte, gcBallast))
 	}
 	config, err := c.config(t)
 	if err != nil {

@@ -3,7 +3,6 @@ package wire
 import (
 	"errors"
 	"io"
-	"slices"
 	"sync"
 )
 
@@ -16,36 +15,48 @@ var ErrTooLarge = errors.New("the message is too large")
 // Buffer holds reusable bytes. Releasing one is optional, and nothing may point into it afterwards.
 type Buffer struct{ Bytes []byte }
 
-// Two pools, so that a flood of small messages never pins large buffers.
-var smallBuffers, largeBuffers sync.Pool
-
+// Buffers are pooled by size, so that a flood of small messages never pins large ones.
 const (
-	smallBuffer   = 4 << 10
-	largestPooled = 2 << 20
+	smallBuffer  = 4 << 10
+	mediumBuffer = 2 << 20
 )
+
+var pools [3]sync.Pool
+
+func poolFor(size int) *sync.Pool {
+	switch {
+	case size <= smallBuffer:
+		return &pools[0]
+	case size <= mediumBuffer:
+		return &pools[1]
+	}
+	return &pools[2]
+}
 
 // NewBuffer returns an empty buffer with room for size bytes.
 func NewBuffer(size int) *Buffer {
-	pool := &largeBuffers
-	if size <= smallBuffer {
-		pool, size = &smallBuffers, smallBuffer
+	buffer, _ := poolFor(size).Get().(*Buffer)
+	if buffer == nil || cap(buffer.Bytes) < size {
+		// A little spare room lets the next message of about this size fit too.
+		return &Buffer{Bytes: make([]byte, 0, max(size+size/64, smallBuffer))}
 	}
-	buffer, _ := pool.Get().(*Buffer)
-	if buffer == nil {
-		buffer = new(Buffer)
-	}
-	buffer.Bytes = slices.Grow(buffer.Bytes[:0], size)
+	buffer.Bytes = buffer.Bytes[:0]
 	return buffer
 }
 
 // Release gives the buffer back. It does nothing on nil.
 func (b *Buffer) Release() {
-	switch {
-	case b == nil || cap(b.Bytes) > largestPooled:
-	case cap(b.Bytes) <= smallBuffer:
-		smallBuffers.Put(b)
-	default:
-		largeBuffers.Put(b)
+	if b != nil {
+		poolFor(cap(b.Bytes)).Put(b)
+	}
+}
+
+// reserve makes room for more bytes, and for as many as it holds if that is more.
+func (b *Buffer) reserve(more int) {
+	if have := len(b.Bytes); cap(b.Bytes)-have < more {
+		larger := NewBuffer(have + max(more, have))
+		b.Bytes, larger.Bytes = append(larger.Bytes, b.Bytes...), b.Bytes
+		larger.Release()
 	}
 }
 
@@ -55,11 +66,11 @@ func ReadAll(r io.Reader, length, limit int64) (*Buffer, error) {
 	if length > limit {
 		return nil, ErrTooLarge
 	}
-	// An announced length alone reserves no more than a pooled buffer.
-	buffer := NewBuffer(int(min(length+1, largestPooled)))
+	// An announced length alone reserves little.
+	buffer := NewBuffer(int(min(length+1, mediumBuffer/2)))
 	for {
 		if have := len(buffer.Bytes); have == cap(buffer.Bytes) {
-			buffer.Bytes = slices.Grow(buffer.Bytes, max(have, int(length)+1-have))
+			buffer.reserve(max(1, int(length)+1-have))
 		}
 		n, err := r.Read(buffer.Bytes[len(buffer.Bytes):cap(buffer.Bytes)])
 		buffer.Bytes = buffer.Bytes[:len(buffer.Bytes)+n]

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
 )
 
 // ReadLine returns the next line without its ending. A last line needs no ending.
@@ -24,9 +23,7 @@ func ReadLine(r *bufio.Reader) (*Buffer, error) {
 			}
 			line = NewBuffer(len(part))
 		}
-		if len(part) > cap(line.Bytes)-len(line.Bytes) {
-			line.Bytes = slices.Grow(line.Bytes, len(line.Bytes)+len(part)) // Append alone grows large slices by a quarter.
-		}
+		line.reserve(len(part))
 		line.Bytes = append(line.Bytes, part...)
 		if len(line.Bytes) > MaxMessage+len("data: \r\n") {
 			tooLarge = ErrTooLarge
