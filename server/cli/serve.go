@@ -35,12 +35,11 @@ type serveCommand struct {
 	Offline      bool           `env:"TOOLYARD_OFFLINE" help:"Make no directory, provider or GitHub look-ups. This version makes none either way."`
 }
 
-// The live heap is small and calls are many, so a few megabytes buy far fewer collections. The ballast is
-// never touched: it raises the collector's goal by a fixed amount, where a higher percentage would also
-// multiply the cost of large payloads.
+// The heap may grow by half of what is live, plus half the ballast, which is never touched and so takes no
+// memory. Small calls then cause few collections, and a large payload or document is not multiplied.
 const (
-	gcPercent = 200
-	gcBallast = 2 << 20
+	gcPercent = 50
+	gcBallast = 40 << 20
 )
 
 func (c *serveCommand) Run(ctx context.Context, t terminal, data dataDir) (err error) {

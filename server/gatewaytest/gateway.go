@@ -30,6 +30,8 @@ type Gateway struct {
 
 	t       testing.TB
 	options []func(*server.Config)
+	// socket keeps the port through a restart, when another test could take it.
+	socket *os.File
 }
 
 // Start runs a gateway on an empty data directory until the test ends.
@@ -41,7 +43,11 @@ func Start(t testing.TB, options ...func(*server.Config)) *Gateway {
 		g.Stop()
 		Check(t, g.Store.Close())
 	})
-	g.serve("127.0.0.1:0")
+	listener := Must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+	defer listener.Close()
+	g.socket = Must(listener.File())
+	t.Cleanup(func() { _ = g.socket.Close() })
+	g.serve()
 	g.User = g.userFor(Must(g.Store.EnsureOperator(t.Context())), tools.ScopeMCP, tools.ScopeManage)
 	return g
 }
@@ -50,11 +56,11 @@ func Start(t testing.TB, options ...func(*server.Config)) *Gateway {
 func (g *Gateway) Restart() {
 	g.Stop()
 	g.http.CloseIdleConnections()
-	g.serve(Must(url.Parse(g.URL)).Host)
+	g.serve()
 }
 
-func (g *Gateway) serve(address string) {
-	listener := Must(new(net.ListenConfig).Listen(g.t.Context(), "tcp", address))
+func (g *Gateway) serve() {
+	listener := Must(net.FileListener(g.socket))
 	g.URL = "http://" + listener.Addr().String()
 	log := Must(os.OpenFile(filepath.Join(g.Dir, "log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600))
 	config := server.Config{

@@ -15,26 +15,27 @@ var ErrTooLarge = errors.New("the message is too large")
 // Buffer holds reusable bytes. Releasing one is optional, and nothing may point into it afterwards.
 type Buffer struct{ Bytes []byte }
 
-// Buffers are pooled by size, so that a flood of small messages never pins large ones.
+// Buffers are pooled by size, so that a flood of small messages never pins large ones. Huge ones are left
+// to the collector: pooling them doubled the peak memory under 10 MB messages.
 const (
-	smallBuffer  = 4 << 10
-	mediumBuffer = 2 << 20
+	smallBuffer   = 4 << 10
+	largestPooled = 2 << 20
 )
 
-var pools [3]sync.Pool
+var smallBuffers, largeBuffers sync.Pool
 
 func poolFor(size int) *sync.Pool {
-	switch {
-	case size <= smallBuffer:
-		return &pools[0]
-	case size <= mediumBuffer:
-		return &pools[1]
+	if size <= smallBuffer {
+		return &smallBuffers
 	}
-	return &pools[2]
+	return &largeBuffers
 }
 
 // NewBuffer returns an empty buffer with room for size bytes.
 func NewBuffer(size int) *Buffer {
+	if size > largestPooled {
+		return &Buffer{Bytes: make([]byte, 0, size)}
+	}
 	buffer, _ := poolFor(size).Get().(*Buffer)
 	if buffer == nil || cap(buffer.Bytes) < size {
 		// A little spare room lets the next message of about this size fit too.
@@ -46,7 +47,7 @@ func NewBuffer(size int) *Buffer {
 
 // Release gives the buffer back. It does nothing on nil.
 func (b *Buffer) Release() {
-	if b != nil {
+	if b != nil && cap(b.Bytes) <= largestPooled {
 		poolFor(cap(b.Bytes)).Put(b)
 	}
 }
@@ -67,7 +68,7 @@ func ReadAll(r io.Reader, length, limit int64) (*Buffer, error) {
 		return nil, ErrTooLarge
 	}
 	// An announced length alone reserves little.
-	buffer := NewBuffer(int(min(length+1, mediumBuffer/2)))
+	buffer := NewBuffer(int(min(length+1, largestPooled/2)))
 	for {
 		if have := len(buffer.Bytes); have == cap(buffer.Bytes) {
 			buffer.reserve(max(1, int(length)+1-have))
