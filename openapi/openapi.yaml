@@ -10,7 +10,8 @@ info:
   summary: Every tool for every AI client, behind one URL and one sign-in.
   description: |
     AI clients speak MCP to `/mcp`. Programs that prefer plain JSON use `/api/tools`.
-    The routes under `/api/mcp/servers` manage the MCP servers behind the gateway.
+    The routes under `/api/mcp/servers` manage the MCP servers behind the gateway, and those under
+    `/api/openapi` the REST APIs.
 
     Send a key as `Authorization: Bearer ty_…` or in `x-api-key`. Each key may make 600 requests
     in 60 seconds unless the operator set another number; the `RateLimit-*` headers show the count.
@@ -29,6 +30,7 @@ tags:
   - {name: mcp, description: The Model Context Protocol over HTTP.}
   - {name: tools, description: The same tools as plain JSON.}
   - {name: servers, description: The MCP servers behind the gateway.}
+  - {name: integrations, description: "REST APIs, imported from their OpenAPI documents."}
   - {name: keys, description: The caller's API keys.}
   - {name: discovery, description: "What a program may learn without a key."}
 security:
@@ -144,6 +146,33 @@ paths:
       security: *mcpScope
       parameters: *mcpSessionParameters
       responses: *mcpDeleteResponses
+  /mcp/integrations/{id}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    post:
+      operationId: mcpIntegrationRequest
+      tags: [mcp]
+      summary: Send an MCP message to one REST API
+      description: As POST /mcp, with that API's tools under their own names.
+      security: *mcpScope
+      x-body-limit: 33554432
+      parameters: *mcpPostParameters
+      requestBody: *mcpBody
+      responses: *mcpPostResponses
+    get:
+      operationId: mcpIntegrationOpenStream
+      tags: [mcp]
+      summary: GET /mcp for one REST API
+      security: *mcpScope
+      parameters: *mcpSessionParameters
+      responses: *mcpGetResponses
+    delete:
+      operationId: mcpIntegrationEndSession
+      tags: [mcp]
+      summary: DELETE /mcp for one REST API
+      security: *mcpScope
+      parameters: *mcpSessionParameters
+      responses: *mcpDeleteResponses
   /api/agent/mcp:
     post:
       operationId: mcpRequestV1Removed
@@ -178,7 +207,8 @@ paths:
       summary: Call a tool
       description: >-
         A tool that ran and failed gives 200 with `data.isError`. An unknown tool gives 404, arguments
-        that its server refuses 400, a disconnected server 409, a failed one 502 and a silent one 504.
+        that its server refuses 400, a call that needs approval 403,
+        a disconnected server 409, a failed one 502 and a silent one 504.
       security: *mcpScope
       x-body-limit: 33554432
       parameters:
@@ -203,12 +233,9 @@ paths:
       description: The caller's personal servers, or an organization's when one is named.
       parameters:
         - $ref: "#/components/parameters/OrganizationHeader"
-        - {name: organizationId, in: query, schema: {type: string, maxLength: 200}}
-        - {name: limit, in: query, description: A value above 200 counts as 200., schema: {type: integer, minimum: 1}}
-        - name: all
-          in: query
-          description: List the personal servers and those of the key's organization together, as /mcp does.
-          schema: {type: boolean}
+        - $ref: "#/components/parameters/OrganizationQuery"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/All"
       responses:
         "200":
           description: The servers.
@@ -446,6 +473,136 @@ paths:
             schema: {$ref: "#/components/schemas/PromptRequest"}
       responses: *mcpResult
 
+  /api/openapi/parse:
+    post:
+      operationId: parseDocument
+      tags: [integrations]
+      summary: Read an OpenAPI document's operations, and store nothing
+      x-body-limit: 134217728
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/DocumentSource"}
+      responses:
+        "200":
+          description: The operations, and what had to be changed or left out.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ParseReply"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/openapi/integrations:
+    get:
+      operationId: listIntegrations
+      tags: [integrations]
+      summary: List REST APIs, last changed first, without their documents
+      parameters:
+        - $ref: "#/components/parameters/OrganizationHeader"
+        - $ref: "#/components/parameters/OrganizationQuery"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/All"
+        - $ref: "#/components/parameters/Brief"
+      responses:
+        "200":
+          description: The integrations.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/IntegrationList"}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createIntegration
+      tags: [integrations]
+      summary: Turn a REST API into tools
+      x-body-limit: 134217728
+      parameters:
+        - $ref: "#/components/parameters/OrganizationHeader"
+        - $ref: "#/components/parameters/Brief"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewIntegration"}
+      responses:
+        "201": {$ref: "#/components/responses/OneIntegration"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/openapi/integrations/{id}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: getIntegration
+      tags: [integrations]
+      summary: Read an integration
+      parameters:
+        - $ref: "#/components/parameters/Brief"
+      responses: &oneIntegration
+        "200": {$ref: "#/components/responses/OneIntegration"}
+        default: {$ref: "#/components/responses/Failure"}
+    put:
+      operationId: updateIntegration
+      tags: [integrations]
+      summary: Change the given fields of an integration
+      x-body-limit: 134217728
+      parameters:
+        - $ref: "#/components/parameters/Brief"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/IntegrationChange"}
+      responses: *oneIntegration
+    delete:
+      operationId: deleteIntegration
+      tags: [integrations]
+      summary: Remove an integration
+      description: An unknown id succeeds too.
+      responses: *done
+  /api/openapi/integrations/{id}/refresh:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    post:
+      operationId: refreshIntegration
+      tags: [integrations]
+      summary: Read an integration's specUrl again
+      description: >-
+        Each endpoint keeps its `enabled`, `isWrite`, `requiresApproval` and `customName`. A new operation
+        is enabled only if the integration took all of the document's operations, or those of its tag.
+      responses:
+        "200":
+          description: What changed.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/RefreshReply"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/openapi/integrations/{id}/test:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    post:
+      operationId: testIntegration
+      tags: [integrations]
+      summary: Send the request of one endpoint
+      description: It runs even if it is disabled or requires approval, and is recorded in the call log.
+      x-body-limit: 33554432
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/EndpointTest"}
+      responses: &endpointTested
+        "200": {$ref: "#/components/responses/EndpointTested"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/openapi/test-raw:
+    post:
+      operationId: testEndpoint
+      tags: [integrations]
+      summary: Send the request of an endpoint that is not stored
+      x-body-limit: 33554432
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/RawEndpointTest"}
+      responses: *endpointTested
+
   /api/keys:
     get:
       operationId: listKeys
@@ -527,6 +684,18 @@ components:
       in: header
       description: Takes precedence over `organizationId`. The caller must be a member.
       schema: {type: string, maxLength: 200}
+    OrganizationQuery: {name: organizationId, in: query, schema: {type: string, maxLength: 200}}
+    Limit: {name: limit, in: query, description: A value above 200 counts as 200., schema: {type: integer, minimum: 1}}
+    All:
+      name: all
+      in: query
+      description: List the personal entries and those of the key's organization together, as /mcp does.
+      schema: {type: boolean}
+    Brief:
+      name: brief
+      in: query
+      description: Leave `endpoints` and `rawSpec` out of the reply.
+      schema: {type: boolean}
     McpSessionId:
       name: Mcp-Session-Id
       in: header
@@ -622,6 +791,16 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/ServerReply"}
+    OneIntegration:
+      description: The integration.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/IntegrationReply"}
+    EndpointTested:
+      description: What was sent and what came back, also when the API failed.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/EndpointTestReply"}
     Items:
       description: Every page of the list, each entry as the server sent it.
       content:
@@ -810,7 +989,7 @@ components:
       type: string
       description: CONNECTED also covers a server that is stopped while idle and starts on the next call.
       enum: [CONNECTED, DISCONNECTED, ERROR]
-    ServerName: {type: string, minLength: 2, maxLength: 100}
+    SourceName: {type: string, minLength: 2, maxLength: 100}
     EndpointUrl:
       type: [string, "null"]
       description: For SSE, an http or https URL of at most 2,000 characters. STDIO ignores it.
@@ -866,7 +1045,7 @@ components:
       type: object
       required: [name, transport]
       properties:
-        name: {$ref: "#/components/schemas/ServerName"}
+        name: {$ref: "#/components/schemas/SourceName"}
         transport: {$ref: "#/components/schemas/Transport"}
         endpointUrl: {$ref: "#/components/schemas/EndpointUrl"}
         command: {$ref: "#/components/schemas/Command"}
@@ -886,7 +1065,7 @@ components:
         Give at least one field. A value sent back as it was masked keeps what is stored. A new origin
         in `endpointUrl` drops the stored headers.
       properties:
-        name: {$ref: "#/components/schemas/ServerName"}
+        name: {$ref: "#/components/schemas/SourceName"}
         endpointUrl: {$ref: "#/components/schemas/EndpointUrl"}
         command: {$ref: "#/components/schemas/Command"}
         args: {$ref: "#/components/schemas/Args"}
@@ -1150,6 +1329,297 @@ components:
       properties:
         success: {type: boolean}
         data: {$ref: "#/components/schemas/ImportOutcome"}
+
+    SpecUrl:
+      type: [string, "null"]
+      description: Where the document is. It is fetched unless `rawSpec` is given, and has 15 seconds to begin.
+      maxLength: 2000
+      x-omitempty: true
+    RawSpec:
+      type: [string, object, "null"]
+      description: Swagger 2.0 or OpenAPI 3.0 to 3.2, as an object or as JSON or YAML text.
+      x-go-type: json.RawMessage
+      x-go-type-skip-optional-pointer: true
+      x-omitempty: true
+    SpecFiles:
+      type: object
+      description: The text of the files that `rawSpec` refers to, by their paths from its own folder.
+      maxProperties: 5000
+      additionalProperties: {type: string}
+    DocumentSource:
+      type: object
+      properties:
+        specUrl: {$ref: "#/components/schemas/SpecUrl"}
+        rawSpec: {$ref: "#/components/schemas/RawSpec"}
+        files: {$ref: "#/components/schemas/SpecFiles"}
+    ParameterLocation:
+      type: string
+      enum: [path, query, querystring, header, cookie]
+    Style:
+      type: string
+      description: As in OpenAPI 3.2, with tabDelimited for Swagger's tsv.
+      enum: [simple, label, matrix, form, spaceDelimited, pipeDelimited, tabDelimited, deepObject, cookie]
+    Parameter:
+      type: object
+      required: [name, in]
+      properties:
+        name: {type: string, minLength: 1}
+        in: {$ref: "#/components/schemas/ParameterLocation"}
+        description: {type: string, x-go-type-skip-optional-pointer: true}
+        required: {type: boolean, x-go-type-skip-optional-pointer: true}
+        schema: {$ref: "#/components/schemas/RawObject"}
+        style: {$ref: "#/components/schemas/Style"}
+        explode: {type: boolean}
+        allowReserved: {type: boolean, x-go-type-skip-optional-pointer: true}
+        contentType: {type: string, description: Set if the value is sent as this media type and not in a style., x-go-type-skip-optional-pointer: true}
+    Encoding:
+      type: object
+      description: How one field of a form or multipart body is sent.
+      properties:
+        contentType: {type: string, x-go-type-skip-optional-pointer: true}
+        style: {$ref: "#/components/schemas/Style"}
+        explode: {type: boolean}
+        allowReserved: {type: boolean, x-go-type-skip-optional-pointer: true}
+    RequestBody:
+      type: object
+      properties:
+        description: {type: string, x-go-type-skip-optional-pointer: true}
+        required: {type: boolean, x-go-type-skip-optional-pointer: true}
+        contentType: {type: string, description: The default is application/json., x-go-type-skip-optional-pointer: true}
+        schema: {$ref: "#/components/schemas/RawObject"}
+        encoding: {type: object, additionalProperties: {$ref: "#/components/schemas/Encoding"}, x-go-type-skip-optional-pointer: true}
+    Endpoint:
+      type: object
+      description: >-
+        One operation. Its schemas are self-contained. With neither `parameters` nor `requestBody` it takes
+        any arguments: those that its path does not name go in the query, or for POST, PUT and PATCH in a JSON body.
+      required: [operationId, method, path]
+      properties:
+        id: {type: string, x-go-type-skip-optional-pointer: true}
+        operationId: {type: string, minLength: 1}
+        method: {type: string, minLength: 1, maxLength: 30}
+        path: {type: string, minLength: 1}
+        serverUrl: {type: string, description: Set if the operation has a server of its own., x-go-type-skip-optional-pointer: true}
+        summary: {type: string, x-go-type-skip-optional-pointer: true}
+        description: {type: string, x-go-type-skip-optional-pointer: true}
+        tags: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
+        deprecated: {type: boolean, x-go-type-skip-optional-pointer: true}
+        parameters: {type: array, items: {$ref: "#/components/schemas/Parameter"}}
+        requestBody: {$ref: "#/components/schemas/RequestBody"}
+        responses: {$ref: "#/components/schemas/RawObject"}
+        enabled: {type: boolean, description: The default is true.}
+        isWrite: {type: boolean, description: The default is true unless the method is a safe one.}
+        requiresApproval: {type: boolean, description: "The default is `isWrite`. Such a tool is listed, and refused when it is called."}
+        customName: {type: string, maxLength: 200, description: The tool's name in place of `operationId`., x-go-type-skip-optional-pointer: true}
+        publicName: {type: string, description: The tool's name on /mcp. It is ignored in a request., x-go-type-skip-optional-pointer: true}
+    Endpoints:
+      type: array
+      minItems: 1
+      maxItems: 100000
+      items: {$ref: "#/components/schemas/Endpoint"}
+    ImportNote:
+      type: object
+      required: [operation, reason]
+      properties:
+        operation: {type: string, description: "The method and the path, or empty for the document as a whole."}
+        operationId: {type: string, x-go-type-skip-optional-pointer: true}
+        reason: {type: string}
+    DocumentServer:
+      type: object
+      required: [url]
+      properties:
+        url: {type: string}
+        description: {type: string, x-go-type-skip-optional-pointer: true}
+    ParseResult:
+      type: object
+      required: [title, version, baseUrl, servers, endpoints, warnings, skipped]
+      properties:
+        title: {type: string}
+        version: {type: string}
+        description: {type: string, x-go-type-skip-optional-pointer: true}
+        baseUrl: {type: string, description: "The first server with a whole URL, or empty."}
+        servers: {type: array, items: {$ref: "#/components/schemas/DocumentServer"}}
+        endpoints: {type: array, items: {$ref: "#/components/schemas/Endpoint"}}
+        warnings: {type: array, items: {$ref: "#/components/schemas/ImportNote"}}
+        skipped: {type: array, items: {$ref: "#/components/schemas/ImportNote"}}
+        rawSpec: {$ref: "#/components/schemas/RawObject"}
+    ParseReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/ParseResult"}
+    AuthType:
+      type: string
+      enum: [NONE, BEARER, API_KEY, BASIC, CUSTOM_HEADER, OAUTH2_CLIENT_CREDENTIALS]
+    AuthConfig:
+      type: [object, "null"]
+      description: >-
+        The fields of the chosen `authType`; others are ignored. API_KEY takes `apiKeyValue` and one of the
+        header, the query parameter and the cookie, preferred in that order. Secrets read `__REDACTED__`.
+      x-omitempty: true
+      properties:
+        bearerToken: {type: string, x-go-type-skip-optional-pointer: true}
+        apiKeyValue: {type: string, x-go-type-skip-optional-pointer: true}
+        apiKeyHeader: {type: string, x-go-type-skip-optional-pointer: true}
+        apiKeyQueryParam: {type: string, x-go-type-skip-optional-pointer: true}
+        apiKeyCookie: {type: string, x-go-type-skip-optional-pointer: true}
+        basicUsername: {type: string, x-go-type-skip-optional-pointer: true}
+        basicPassword: {type: string, description: It may be empty.}
+        customHeaders: {type: object, maxProperties: 20, additionalProperties: {type: string}, x-go-type-skip-optional-pointer: true}
+        tokenUrl: {type: string, maxLength: 2000, x-go-type-skip-optional-pointer: true}
+        clientId: {type: string, x-go-type-skip-optional-pointer: true}
+        clientSecret: {type: string, x-go-type-skip-optional-pointer: true}
+        scopes: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
+        audience: {type: string, x-go-type-skip-optional-pointer: true}
+    BaseUrl: {type: string, description: What each endpoint's path is added to., maxLength: 2000}
+    IntegrationDescription: {type: [string, "null"], maxLength: 500, x-omitempty: true}
+    NewIntegration:
+      type: object
+      description: >-
+        With `endpoints`, the document is only stored. Without them it is parsed, its operations become the
+        endpoints, and `baseUrl` may be left to it.
+      required: [name]
+      properties:
+        name: {$ref: "#/components/schemas/SourceName"}
+        description: {$ref: "#/components/schemas/IntegrationDescription"}
+        specUrl: {$ref: "#/components/schemas/SpecUrl"}
+        rawSpec: {$ref: "#/components/schemas/RawSpec"}
+        files: {$ref: "#/components/schemas/SpecFiles"}
+        baseUrl: {$ref: "#/components/schemas/BaseUrl"}
+        authType: {$ref: "#/components/schemas/AuthType"}
+        authConfig: {$ref: "#/components/schemas/AuthConfig"}
+        endpoints: {$ref: "#/components/schemas/Endpoints"}
+        tags:
+          type: array
+          description: Take only the document's operations with one of these tags, or one of `operationIds`.
+          items: {type: string}
+          x-go-type-skip-optional-pointer: true
+        operationIds: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
+        allowWrites: {type: boolean, description: The document's write operations will not require approval., x-go-type-skip-optional-pointer: true}
+        callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+        organizationId: {type: [string, "null"], maxLength: 200, description: Absent means personal., x-omitempty: true}
+    IntegrationChange:
+      type: object
+      description: >-
+        `endpoints` and `authConfig` are replaced whole; a mask sent back keeps its secret. A new origin in
+        `baseUrl` or `tokenUrl` drops the stored secrets, and makes `authType` NONE unless they are given again.
+      properties:
+        name: {$ref: "#/components/schemas/SourceName"}
+        description: {$ref: "#/components/schemas/IntegrationDescription"}
+        baseUrl: {$ref: "#/components/schemas/BaseUrl"}
+        authType: {$ref: "#/components/schemas/AuthType"}
+        authConfig: {$ref: "#/components/schemas/AuthConfig"}
+        endpoints: {$ref: "#/components/schemas/Endpoints"}
+        callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+    IntegrationStatus:
+      type: string
+      description: ERROR while the last request could not reach the API. It starts CONNECTED, untried.
+      enum: [CONNECTED, ERROR]
+    Integration:
+      type: object
+      description: A member who may not change it sees only the origins of its URLs, and no `authConfig` or `rawSpec`.
+      required: [id, slug, userId, organizationId, name, description, specUrl, baseUrl, authType, callTimeout,
+        endpointCount, toolCount, approvalCount, status, lastError, createdAt, updatedAt]
+      properties:
+        id: {type: string}
+        slug: {type: string}
+        userId: {type: string}
+        organizationId: {type: [string, "null"]}
+        name: {type: string}
+        description: {type: [string, "null"]}
+        specUrl: {type: [string, "null"]}
+        baseUrl: {type: string}
+        authType: {$ref: "#/components/schemas/AuthType"}
+        authConfig: {$ref: "#/components/schemas/AuthConfig"}
+        callTimeout: {type: integer}
+        endpointCount: {type: integer}
+        toolCount: {type: integer, description: The enabled endpoints.}
+        approvalCount: {type: integer, description: The enabled endpoints that require approval.}
+        endpoints: {type: array, items: {$ref: "#/components/schemas/Endpoint"}, x-go-type-skip-optional-pointer: true}
+        rawSpec: {$ref: "#/components/schemas/RawSpec"}
+        warnings:
+          type: array
+          description: With `skipped`, only in the reply that creates or changes the endpoints.
+          items: {$ref: "#/components/schemas/ImportNote"}
+          x-go-type-skip-optional-pointer: true
+        skipped: {type: array, items: {$ref: "#/components/schemas/ImportNote"}, x-go-type-skip-optional-pointer: true}
+        status: {$ref: "#/components/schemas/IntegrationStatus"}
+        lastError: {type: [string, "null"]}
+        createdAt: {type: string, format: date-time}
+        updatedAt: {type: string, format: date-time}
+    IntegrationReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/Integration"}
+    IntegrationList:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/Integration"}}
+    RefreshOutcome:
+      type: object
+      description: "`added`, `changed` and `removed` hold operation ids. The integration is in its brief form."
+      required: [added, changed, removed, warnings, skipped, integration]
+      properties:
+        added: {type: array, items: {type: string}}
+        changed: {type: array, items: {type: string}}
+        removed: {type: array, items: {type: string}}
+        warnings: {type: array, items: {$ref: "#/components/schemas/ImportNote"}}
+        skipped: {type: array, items: {$ref: "#/components/schemas/ImportNote"}}
+        integration: {$ref: "#/components/schemas/Integration"}
+    RefreshReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/RefreshOutcome"}
+    EndpointTest:
+      type: object
+      description: "`arguments` are the tool's own, or are grouped under path, query, header, cookie and body."
+      required: [operationId]
+      properties:
+        operationId: {type: string, minLength: 1, description: An endpoint's `operationId` or `id`.}
+        arguments: {$ref: "#/components/schemas/RawObject"}
+    RawEndpointTest:
+      type: object
+      required: [endpoint, baseUrl]
+      properties:
+        endpoint: {$ref: "#/components/schemas/Endpoint"}
+        baseUrl: {$ref: "#/components/schemas/BaseUrl"}
+        authType: {$ref: "#/components/schemas/AuthType"}
+        authConfig: {$ref: "#/components/schemas/AuthConfig"}
+        arguments: {$ref: "#/components/schemas/RawObject"}
+    RequestDetails:
+      type: object
+      description: What was sent, with credentials masked.
+      required: [url, method, headers]
+      properties:
+        url: {type: string}
+        method: {type: string}
+        headers: {type: object, additionalProperties: {type: string}}
+        body: {$ref: "#/components/schemas/RawValue"}
+    EndpointTestOutcome:
+      type: object
+      required: [ok, status, statusCode, latencyMs, headers, requestDetails]
+      properties:
+        ok: {type: boolean}
+        status: {type: integer, description: "The HTTP status, or 0 if there was no reply."}
+        statusCode: {type: integer, description: The same as `status`.}
+        latencyMs: {type: integer, format: int64}
+        headers: {type: object, description: The reply's type and paging headers., additionalProperties: {type: string}}
+        data: {$ref: "#/components/schemas/RawValue"}
+        error: {type: string, x-go-type-skip-optional-pointer: true}
+        requestDetails: {$ref: "#/components/schemas/RequestDetails"}
+    EndpointTestReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/EndpointTestOutcome"}
 
     Key:
       type: object

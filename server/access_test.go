@@ -15,7 +15,7 @@ import (
 	. "github.com/toolyard-mcp/toolyard/server/gatewaytest"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
-	"github.com/toolyard-mcp/toolyard/tools/upstream"
+	"github.com/toolyard-mcp/toolyard/tools/secret"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -164,8 +164,8 @@ func TestSecretsStaySealedAndMasked(t *testing.T) {
 	added := g.Add("remote", remote)
 	path := "/api/mcp/servers/" + added.ID
 	noisy := g.Register(inShell(api.NewServer{Name: "noisy", Transport: "STDIO", Env: &api.Env{"TOKEN": "variable-hush"}}, `echo "bad $TOKEN" >&2; exit 1`))
-	g.Do("POST", "/api/mcp/servers/"+noisy.ID+"/connect", "").Want(400, "bad "+upstream.Redacted).Lacks("hush")
-	g.Do("GET", "/api/mcp/servers", "").Want(200, "key="+upstream.Redacted).Lacks("hush")
+	g.Do("POST", "/api/mcp/servers/"+noisy.ID+"/connect", "").Want(400, "bad "+secret.Redacted).Lacks("hush")
+	g.Do("GET", "/api/mcp/servers", "").Want(200, "key="+secret.Redacted).Lacks("hush")
 
 	sent := func() string {
 		g.Do("POST", path+"/connect", "").Want(200)
@@ -176,8 +176,8 @@ func TestSecretsStaySealedAndMasked(t *testing.T) {
 	if wantText(t, sent(), "key=query-hush", "header-hush"); strings.Contains(sent(), g.Key) {
 		t.Error("the caller's key went upstream")
 	}
-	g.Do("PATCH", path, `{"headers":{"X-New":"`+upstream.Redacted+`"}}`).Want(400, "mask")
-	g.Do("PATCH", path, `{"endpointUrl":"https://example.com/?key=`+upstream.Redacted+`"}`).Want(400, "mask")
+	g.Do("PATCH", path, `{"headers":{"X-New":"`+secret.Redacted+`"}}`).Want(400, "mask")
+	g.Do("PATCH", path, `{"endpointUrl":"https://example.com/?key=`+secret.Redacted+`"}`).Want(400, "mask")
 	g.Do("GET", "/api/mcp/servers/export", "").Want(200, "query-hush", "header-hush", "variable-hush")
 	g.Do("PATCH", path, `{"endpointUrl":"https://example.com/","headers":`+JSON(added.Headers)+`}`).Want(200, `"headers":null`)
 

@@ -6,16 +6,24 @@ import "net/http"
 // The generated response types would decode it and encode it again.
 type direct func(w http.ResponseWriter) error
 
-func (d direct) VisitMcpRequestResponse(w http.ResponseWriter) error           { return d(w) }
-func (d direct) VisitMcpRequestV2AliasResponse(w http.ResponseWriter) error    { return d(w) }
-func (d direct) VisitMcpServerRequestResponse(w http.ResponseWriter) error     { return d(w) }
-func (d direct) VisitMcpOpenStreamResponse(w http.ResponseWriter) error        { return d(w) }
-func (d direct) VisitMcpOpenStreamV2AliasResponse(w http.ResponseWriter) error { return d(w) }
-func (d direct) VisitMcpServerOpenStreamResponse(w http.ResponseWriter) error  { return d(w) }
-func (d direct) VisitMcpEndSessionResponse(w http.ResponseWriter) error        { return d(w) }
-func (d direct) VisitMcpEndSessionV2AliasResponse(w http.ResponseWriter) error { return d(w) }
-func (d direct) VisitMcpServerEndSessionResponse(w http.ResponseWriter) error  { return d(w) }
-func (d direct) VisitListToolsResponse(w http.ResponseWriter) error            { return d(w) }
-func (d direct) VisitCallToolResponse(w http.ResponseWriter) error             { return d(w) }
-func (d direct) VisitWatchServerProgressResponse(w http.ResponseWriter) error  { return d(w) }
-func (d direct) VisitGetOpenAPISpecResponse(w http.ResponseWriter) error       { return d(w) }
+func (d direct) VisitMcpRequestResponse(w http.ResponseWriter) error               { return d(w) }
+func (d direct) VisitMcpRequestV2AliasResponse(w http.ResponseWriter) error        { return d(w) }
+func (d direct) VisitMcpServerRequestResponse(w http.ResponseWriter) error         { return d(w) }
+func (d direct) VisitMcpOpenStreamResponse(w http.ResponseWriter) error            { return d(w) }
+func (d direct) VisitMcpOpenStreamV2AliasResponse(w http.ResponseWriter) error     { return d(w) }
+func (d direct) VisitMcpServerOpenStreamResponse(w http.ResponseWriter) error      { return d(w) }
+func (d direct) VisitMcpEndSessionResponse(w http.ResponseWriter) error            { return d(w) }
+func (d direct) VisitMcpEndSessionV2AliasResponse(w http.ResponseWriter) error     { return d(w) }
+func (d direct) VisitMcpServerEndSessionResponse(w http.ResponseWriter) error      { return d(w) }
+func (d direct) VisitListToolsResponse(w http.ResponseWriter) error                { return d(w) }
+func (d direct) VisitCallToolResponse(w http.ResponseWriter) error                 { return d(w) }
+func (d direct) VisitWatchServerProgressResponse(w http.ResponseWriter) error      { return d(w) }
+func (d direct) VisitGetOpenAPISpecResponse(w http.ResponseWriter) error           { return d(w) }
+func (d direct) VisitMcpIntegrationRequestResponse(w http.ResponseWriter) error    { return d(w) }
+func (d direct) VisitMcpIntegrationOpenStreamResponse(w http.ResponseWriter) error { return d(w) }
+func (d direct) VisitMcpIntegrationEndSessionResponse(w http.ResponseWriter) error { return d(w) }
+func (d direct) VisitParseDocumentResponse(w http.ResponseWriter) error            { return d(w) }
+func (d direct) VisitListIntegrationsResponse(w http.ResponseWriter) error         { return d(w) }
+func (d direct) VisitCreateIntegrationResponse(w http.ResponseWriter) error        { return d(w) }
+func (d direct) VisitGetIntegrationResponse(w http.ResponseWriter) error           { return d(w) }
+func (d direct) VisitUpdateIntegrationResponse(w http.ResponseWriter) error        { return d(w) }

@@ -21,6 +21,7 @@ var statuses = map[tools.Code]int{
 	tools.CodeConnectFailed: http.StatusBadRequest,
 	tools.CodeUnauthorized:  http.StatusUnauthorized,
 	tools.CodeForbidden:     http.StatusForbidden,
+	tools.CodeNeedsApproval: http.StatusForbidden,
 	tools.CodeNotFound:      http.StatusNotFound,
 	tools.CodeMethod:        http.StatusMethodNotAllowed,
 	tools.CodeDisconnected:  http.StatusConflict,

@@ -9,6 +9,9 @@ import (
 	"github.com/toolyard-mcp/toolyard/gen/stubs"
 	"github.com/toolyard-mcp/toolyard/server/mcp"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
+	"github.com/toolyard-mcp/toolyard/tools/rest"
+	"github.com/toolyard-mcp/toolyard/tools/upstream"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -24,7 +27,7 @@ func (s *Server) McpRequestV2Alias(ctx context.Context, request stubs.McpRequest
 
 // McpServerRequest serves POST /mcp/servers/{id}.
 func (s *Server) McpServerRequest(ctx context.Context, request stubs.McpServerRequestRequestObject) (stubs.McpServerRequestResponseObject, error) {
-	return s.post(ctx, request.ID, api.McpRequestParams(request.Params)), nil
+	return s.post(ctx, request.ID, api.McpRequestParams(request.Params)), checkKind(request.ID, upstream.IDPrefix)
 }
 
 // McpOpenStream serves GET /mcp.
@@ -39,7 +42,7 @@ func (s *Server) McpOpenStreamV2Alias(ctx context.Context, request stubs.McpOpen
 
 // McpServerOpenStream serves GET /mcp/servers/{id}.
 func (s *Server) McpServerOpenStream(ctx context.Context, request stubs.McpServerOpenStreamRequestObject) (stubs.McpServerOpenStreamResponseObject, error) {
-	return s.get(ctx, request.ID, api.McpOpenStreamParams(request.Params)), nil
+	return s.get(ctx, request.ID, api.McpOpenStreamParams(request.Params)), checkKind(request.ID, upstream.IDPrefix)
 }
 
 // McpEndSession serves DELETE /mcp.
@@ -54,7 +57,30 @@ func (s *Server) McpEndSessionV2Alias(ctx context.Context, request stubs.McpEndS
 
 // McpServerEndSession serves DELETE /mcp/servers/{id}.
 func (s *Server) McpServerEndSession(ctx context.Context, request stubs.McpServerEndSessionRequestObject) (stubs.McpServerEndSessionResponseObject, error) {
-	return s.endSession(ctx, request.ID, request.Params.McpSessionID), nil
+	return s.endSession(ctx, request.ID, request.Params.McpSessionID), checkKind(request.ID, upstream.IDPrefix)
+}
+
+// McpIntegrationRequest serves POST /mcp/integrations/{id}.
+func (s *Server) McpIntegrationRequest(ctx context.Context, request stubs.McpIntegrationRequestRequestObject) (stubs.McpIntegrationRequestResponseObject, error) {
+	return s.post(ctx, request.ID, api.McpRequestParams(request.Params)), checkKind(request.ID, rest.IDPrefix)
+}
+
+// McpIntegrationOpenStream serves GET /mcp/integrations/{id}.
+func (s *Server) McpIntegrationOpenStream(ctx context.Context, request stubs.McpIntegrationOpenStreamRequestObject) (stubs.McpIntegrationOpenStreamResponseObject, error) {
+	return s.get(ctx, request.ID, api.McpOpenStreamParams(request.Params)), checkKind(request.ID, rest.IDPrefix)
+}
+
+// McpIntegrationEndSession serves DELETE /mcp/integrations/{id}.
+func (s *Server) McpIntegrationEndSession(ctx context.Context, request stubs.McpIntegrationEndSessionRequestObject) (stubs.McpIntegrationEndSessionResponseObject, error) {
+	return s.endSession(ctx, request.ID, request.Params.McpSessionID), checkKind(request.ID, rest.IDPrefix)
+}
+
+// checkKind keeps one kind of source from being served at another's path.
+func checkKind(id, prefix string) error {
+	if !strings.HasPrefix(id, prefix) {
+		return tools.UnknownSource(id)
+	}
+	return nil
 }
 
 // McpRequestV1Removed points callers of the removed endpoint to its successor.
@@ -64,13 +90,13 @@ func (s *Server) McpRequestV1Removed(context.Context, stubs.McpRequestV1RemovedR
 
 func exchange(ctx context.Context, sourceID string, sessionID, version *string) *mcp.Exchange {
 	x := &admission(ctx).Exchange
-	x.SourceID, x.SessionID, x.Version = sourceID, valueOf(sessionID), valueOf(version)
+	x.SourceID, x.SessionID, x.Version = sourceID, optional.Value(sessionID), optional.Value(version)
 	return x
 }
 
 func (s *Server) post(ctx context.Context, sourceID string, params api.McpRequestParams) direct {
 	x := exchange(ctx, sourceID, params.McpSessionID, params.McpProtocolVersion)
-	x.StreamID = valueOf(params.SessionID)
+	x.StreamID = optional.Value(params.SessionID)
 	return func(w http.ResponseWriter) error { return s.dispatcher.Post(w, x) }
 }
 
@@ -91,11 +117,4 @@ func (s *Server) get(ctx context.Context, sourceID string, params api.McpOpenStr
 func (s *Server) endSession(ctx context.Context, sourceID string, sessionID *string) direct {
 	x := exchange(ctx, sourceID, sessionID, nil)
 	return func(w http.ResponseWriter) error { return s.dispatcher.EndSession(w, x) }
-}
-
-func valueOf[T any](optional *T) (value T) {
-	if optional != nil {
-		value = *optional
-	}
-	return value
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/gen/stubs"
 	"github.com/toolyard-mcp/toolyard/server/mcp"
 	"github.com/toolyard-mcp/toolyard/tools"
-	"github.com/toolyard-mcp/toolyard/tools/upstream"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -26,20 +26,24 @@ func oneServer(server api.Server) stubs.OneServerJSONResponse {
 	return stubs.OneServerJSONResponse{Success: true, Data: server}
 }
 
+func filterOf(organizationHeader, organizationID *string, all *bool, limit *int) tools.Filter {
+	return tools.Filter{
+		OrganizationID: cmp.Or(optional.Value(organizationHeader), optional.Value(organizationID)),
+		All:            optional.Value(all), Limit: min(optional.Value(limit), maxListLimit),
+	}
+}
+
 // ListServers lists servers.
 func (s *Server) ListServers(ctx context.Context, request stubs.ListServersRequestObject) (stubs.ListServersResponseObject, error) {
 	params := request.Params
-	servers, err := s.servers.List(callerOf(ctx), upstream.Filter{
-		OrganizationID: cmp.Or(valueOf(params.XOrganizationID), valueOf(params.OrganizationID)),
-		All:            valueOf(params.All), Limit: min(valueOf(params.Limit), maxListLimit),
-	})
+	servers, err := s.servers.List(callerOf(ctx), filterOf(params.XOrganizationID, params.OrganizationID, params.All, params.Limit))
 	return stubs.ListServers200JSONResponse{Success: true, Data: servers}, err
 }
 
 // CreateServer registers a server.
 func (s *Server) CreateServer(ctx context.Context, request stubs.CreateServerRequestObject) (stubs.CreateServerResponseObject, error) {
 	definition := *request.Body
-	definition.OrganizationID = new(cmp.Or(valueOf(request.Params.XOrganizationID), valueOf(definition.OrganizationID)))
+	definition.OrganizationID = new(cmp.Or(optional.Value(request.Params.XOrganizationID), optional.Value(definition.OrganizationID)))
 	server, err := s.servers.Create(ctx, callerOf(ctx), definition)
 	return stubs.CreateServer201JSONResponse{OneServerJSONResponse: oneServer(server)}, err
 }

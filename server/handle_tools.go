@@ -7,6 +7,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/gen/stubs"
 	"github.com/toolyard-mcp/toolyard/server/mcp"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -16,7 +17,7 @@ func (s *Server) ListTools(ctx context.Context, request stubs.ListToolsRequestOb
 	if err != nil {
 		return nil, err
 	}
-	page, next, err := view.Page(callerOf(ctx), tools.Tools, wire.Stateless, valueOf(request.Params.Cursor))
+	page, next, err := view.Page(callerOf(ctx), tools.Tools, wire.Stateless, optional.Value(request.Params.Cursor))
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +37,7 @@ func (s *Server) CallTool(ctx context.Context, request stubs.CallToolRequestObje
 	if err != nil {
 		return nil, err
 	}
-	reply, err := s.gate.Call(ctx, entry, item.Tool, tools.PlainCall(callerOf(ctx), "rest", wire.Value(valueOf(request.Body).Arguments)))
+	reply, err := s.gate.Call(ctx, entry, item.Tool, tools.PlainCall(callerOf(ctx), "rest", wire.Value(optional.Value(request.Body).Arguments)))
 	if err != nil {
 		return nil, err
 	}

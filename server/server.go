@@ -23,6 +23,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
+	"github.com/toolyard-mcp/toolyard/tools/rest"
 	"github.com/toolyard-mcp/toolyard/tools/upstream"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
@@ -54,13 +55,14 @@ type Server struct {
 	// closing is closed when shutdown begins.
 	closing chan struct{}
 
-	auth       *auth.Authenticator
-	limiter    *auth.Limiter
-	catalog    *tools.Catalog
-	gate       *tools.Gate
-	egress     *egress.Policy
-	servers    *upstream.Registry
-	dispatcher *mcp.Dispatcher
+	auth         *auth.Authenticator
+	limiter      *auth.Limiter
+	catalog      *tools.Catalog
+	gate         *tools.Gate
+	egress       *egress.Policy
+	servers      *upstream.Registry
+	integrations *rest.Registry
+	dispatcher   *mcp.Dispatcher
 }
 
 // New loads the stored sources and returns a gateway that is ready to serve. Serve ends it.
@@ -77,9 +79,12 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		egress: egress.NewPolicy(config.Egress),
 	}
 	identity := wire.Object{{Name: "name", Value: wire.String(productName)}, {Name: "version", Value: wire.String(config.Version)}}.Value()
-	s.servers, err = upstream.Open(ctx, upstream.Config{
-		Store: config.Store, Catalog: s.catalog, Gate: s.gate, Egress: s.egress, Logger: config.Logger, ClientInfo: identity,
-	})
+	s.integrations, err = rest.Open(ctx, rest.Config{Store: config.Store, Catalog: s.catalog, Gate: s.gate, Egress: s.egress})
+	if err == nil {
+		s.servers, err = upstream.Open(ctx, upstream.Config{
+			Store: config.Store, Catalog: s.catalog, Gate: s.gate, Egress: s.egress, Logger: config.Logger, ClientInfo: identity,
+		})
+	}
 	if err != nil {
 		s.gate.Log.Close()
 		return nil, err

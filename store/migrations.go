@@ -12,6 +12,7 @@ import (
 // migrations run in order. A released one never changes, so each declares the tables as they were then.
 var migrations = []*gormigrate.Migration{
 	{ID: "0001_accounts_servers_calls", Migrate: createFirstTables},
+	{ID: "0002_integrations", Migrate: createIntegrations},
 }
 
 func migrate(db *gorm.DB) error {
@@ -98,4 +99,31 @@ func createFirstTables(db *gorm.DB) error {
 		Outcome        string `gorm:"not null"`
 	}
 	return db.AutoMigrate(&Setting{}, &User{}, &Organization{}, &Member{}, &APIKey{}, &Server{}, &Call{})
+}
+
+func createIntegrations(db *gorm.DB) error {
+	type User struct{ ID string }
+	type Organization struct{ ID string }
+	type Integration struct {
+		ID             string `gorm:"primaryKey"`
+		UserID         string `gorm:"not null;index"`
+		User           User
+		OrganizationID *string `gorm:"index"`
+		Organization   *Organization
+		Name           string    `gorm:"not null"`
+		Slug           string    `gorm:"not null"`
+		Description    string    `gorm:"not null"`
+		SealedAccess   string    `gorm:"not null"`
+		Selection      string    `gorm:"not null"`
+		CallSeconds    int       `gorm:"not null"`
+		CreatedAt      time.Time `gorm:"not null"`
+		UpdatedAt      time.Time `gorm:"not null"`
+	}
+	type IntegrationPart struct {
+		IntegrationID string      `gorm:"primaryKey"`
+		Integration   Integration `gorm:"constraint:OnDelete:CASCADE"`
+		Name          string      `gorm:"primaryKey"`
+		Gzipped       []byte      `gorm:"not null"`
+	}
+	return db.Migrator().CreateTable(&Integration{}, &IntegrationPart{})
 }

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/google/renameio/v2"
 	"golang.org/x/crypto/chacha20poly1305"
 )
@@ -53,6 +54,14 @@ func (s *Sealer) Open(sealed, purpose string) ([]byte, error) {
 		return nil, ErrBrokenSeal
 	}
 	return plain, nil
+}
+
+func openJSON[T any](s *Sealer, sealed, purpose string, into *T) error {
+	plain, err := s.Open(sealed, purpose)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(plain, into)
 }
 
 type setting struct {

@@ -77,11 +77,7 @@ func (s *Store) Servers(ctx context.Context) ([]Server, error) {
 	servers := make([]Server, len(rows))
 	for i, row := range rows {
 		servers[i] = row.Server
-		location, err := s.Sealer.Open(row.SealedLocation, locationPurpose(row.ID))
-		if err == nil {
-			err = json.Unmarshal(location, &servers[i].Location)
-		}
-		if err != nil {
+		if err := openJSON(s.Sealer, row.SealedLocation, locationPurpose(row.ID), &servers[i].Location); err != nil {
 			return nil, fmt.Errorf("read server %s: %w", row.ID, err)
 		}
 	}

@@ -32,6 +32,7 @@ func (e *Entry) ListingFor(userID string) *Listing {
 // The zero value is empty and ready for concurrent use.
 type Catalog struct {
 	current atomic.Pointer[snapshot]
+	naming  sync.Mutex
 
 	mu       sync.Mutex
 	watchers map[*watcher]struct{}
@@ -109,7 +110,7 @@ func (c *Catalog) View(caller *Caller, sourceID string) (*View, error) {
 	if sourceID != "" {
 		entry := current.entries[sourceID]
 		if entry == nil || !caller.Calls(entry.Owner) {
-			return nil, UnknownServer(sourceID)
+			return nil, UnknownSource(sourceID)
 		}
 		if !entry.Connected {
 			return nil, Disconnected(entry.Slug)
@@ -135,7 +136,7 @@ func (c *Catalog) View(caller *Caller, sourceID string) (*View, error) {
 	return view, nil
 }
 
-// UnknownServer is the error for an id that does not exist, and for someone else's.
-func UnknownServer(id string) *Error {
-	return Errorf(CodeNotFound, "there is no server with the id %.100q", id).WithHint("Run: toolyard status")
+// UnknownSource is the error for an id that does not exist, and for someone else's.
+func UnknownSource(id string) *Error {
+	return Errorf(CodeNotFound, "nothing here has the id %.100q", id).WithHint("Run: toolyard status")
 }

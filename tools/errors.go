@@ -11,6 +11,7 @@ const (
 	CodeBadRequest    Code = "BAD_REQUEST"
 	CodeUnauthorized  Code = "UNAUTHORIZED"
 	CodeForbidden     Code = "FORBIDDEN"
+	CodeNeedsApproval Code = "APPROVAL_REQUIRED"
 	CodeNotFound      Code = "NOT_FOUND"
 	CodeMethod        Code = "METHOD_NOT_ALLOWED"
 	CodeDisconnected  Code = "DISCONNECTED"

@@ -16,6 +16,7 @@ const (
 	OutcomeOK            = "ok"
 	OutcomeToolError     = "tool_error"
 	OutcomeInputRequired = "input_required"
+	OutcomeRefused       = "refused"
 	OutcomeFailed        = "failed"
 	OutcomeTimeout       = "timeout"
 	OutcomeCancelled     = "cancelled"
@@ -37,7 +38,16 @@ func (g *Gate) Call(ctx context.Context, entry *Entry, tool *Tool, request *Requ
 	row := g.Log.newRow(request.Caller, request.Via, "read", start)
 	row.SourceID, row.Tool = entry.ID, tool.Name
 	if !tool.ReadOnly {
-		row.Action, row.Outcome = "write", OutcomeUnknown
+		row.Action = "write"
+	}
+	if tool.NeedsApproval && !request.Approved {
+		row.Outcome = OutcomeRefused
+		g.Log.add(row)
+		return nil, Errorf(CodeNeedsApproval, "the tool %s requires approval, so it was not run", tool.Name).
+			WithHint("Its owner can run it as a test, or set requiresApproval to false on its endpoint.")
+	}
+	if !tool.ReadOnly {
+		row.Outcome = OutcomeUnknown
 		if err := g.Log.commit(row); err != nil {
 			return nil, err
 		}

@@ -84,7 +84,9 @@ type Tool struct {
 	Name string
 	// ReadOnly is set only if the tool declares it.
 	ReadOnly bool
-	Mirrored []wire.MirroredParam
+	// NeedsApproval is set by the tool's source, before its listing is published.
+	NeedsApproval bool
+	Mirrored      []wire.MirroredParam
 }
 
 // Append writes the entry under a key of the caller's choice.
@@ -135,11 +137,8 @@ func NewListing(slug string, offer Offer) *Listing {
 		}
 		for position, entry := range entries {
 			definition := wire.AsObject(entry)
-			if err := l.add(slug, Kind(kind), definition); err != nil {
-				name := definition.Text(Kinds[kind].Key)
-				if name == "" {
-					name = fmt.Sprintf("%s[%d]", Kinds[kind].Member, position)
-				}
+			if _, err := l.Add(slug, Kind(kind), definition); err != nil {
+				name := cmp.Or(definition.Text(Kinds[kind].Key), fmt.Sprintf("%s[%d]", Kinds[kind].Member, position))
 				l.Problems = append(l.Problems, api.ListProblem{Name: name, Reason: err.Error(), LeftOut: true})
 			}
 		}
@@ -150,23 +149,24 @@ func NewListing(slug string, offer Offer) *Listing {
 // Find returns the entry with the source's own key, or nil.
 func (l *Listing) Find(kind Kind, key string) *Item { return l.byKey[kind][key] }
 
-func (l *Listing) add(slug string, kind Kind, definition wire.Object) error {
+// Add checks an entry and lists a copy of it. It is for building a listing that is not yet published.
+func (l *Listing) Add(slug string, kind Kind, definition wire.Object) (*Item, error) {
 	definition, err := checkDefinition(kind, definition)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	item := &Item{Key: definition.Text(Kinds[kind].Key)}
 	if kind <= Prompts {
 		item.Public = PublicName(slug, item.Key)
 	}
 	if l.byKey[kind][item.Key] != nil || kind <= Prompts && l.byPublic[kind][item.Public] != nil {
-		return errors.New("an earlier entry has the same name")
+		return nil, errors.New("an earlier entry has the same name")
 	}
 	definition = definition.Without(Kinds[kind].Key)
 	if kind == Tools {
 		var warning string
 		if item.Tool, definition, warning, err = checkTool(item.Key, definition); err != nil {
-			return err
+			return nil, err
 		} else if warning != "" {
 			l.Problems = append(l.Problems, api.ListProblem{Name: item.Key, Reason: warning})
 		}
@@ -186,5 +186,5 @@ func (l *Listing) add(slug string, kind Kind, definition wire.Object) error {
 	} else if kind == Templates {
 		l.patterns = append(l.patterns, newURIPattern(item.Key))
 	}
-	return nil
+	return item, nil
 }

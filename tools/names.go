@@ -1,11 +1,13 @@
 package tools
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 const (
@@ -43,15 +45,34 @@ func NewSlug(name string, taken map[string]bool) string {
 
 // PublicName is the name of a source's tool or prompt on /mcp. A name that must be changed to suit every
 // client ends in a hash of the original, so it depends on no other tool.
-func PublicName(slug, name string) string {
-	public := slug + separator + name
-	if len(public) <= maxPublicName && !strings.ContainsFunc(name, isNotNameCharacter) {
-		return public
+func PublicName(slug, name string) string { return fitName(slug+separator+name, name) }
+
+// ToolName turns any text, such as "issues/list", into a name that every client accepts.
+func ToolName(text string) string {
+	return fitName(cmp.Or(strings.Trim(notNameCharacters.ReplaceAllString(text, "_"), "_"), "?"), text)
+}
+
+func fitName(name, original string) string {
+	if len(name) <= maxPublicName && !strings.ContainsFunc(name, isNotNameCharacter) {
+		return name
 	}
-	hash := sha256.Sum256([]byte(name))
+	return HashedName(name, original)
+}
+
+// HashedName returns a name that every client accepts and that ends in a hash of original.
+func HashedName(name, original string) string {
+	hash := sha256.Sum256([]byte(original))
 	suffix := "_" + hex.EncodeToString(hash[:4])
-	public = notNameCharacters.ReplaceAllString(public, "_")
-	return public[:min(len(public), maxPublicName-len(suffix))] + suffix
+	name = notNameCharacters.ReplaceAllString(name, "_")
+	return name[:min(len(name), maxPublicName-len(suffix))] + suffix
+}
+
+// CheckName returns an error for a source's name that could not be shown.
+func CheckName(name string) error {
+	if strings.TrimSpace(name) == "" || strings.ContainsFunc(name, unicode.IsControl) {
+		return Invalid("name", "must be visible text on one line")
+	}
+	return nil
 }
 
 func isNotNameCharacter(r rune) bool {

@@ -36,24 +36,8 @@ type Caller struct {
 // HasScope reports whether the credential has a scope.
 func (c *Caller) HasScope(scope string) bool { return slices.Contains(c.Scopes, scope) }
 
-// Owner is the id of the user or the organization that a source belongs to.
-type Owner string
-
-// Calls reports whether an owner's sources are in the caller's catalog.
-func (c *Caller) Calls(owner Owner) bool {
-	return string(owner) == c.UserID || string(owner) == c.OrganizationID && c.Sees(owner)
-}
-
-// Sees reports whether the caller may know of an owner's sources.
-func (c *Caller) Sees(owner Owner) bool {
-	return string(owner) == c.UserID || c.Roles[string(owner)] != ""
-}
-
-// Manages reports whether the caller may change and test an owner's sources.
-func (c *Caller) Manages(owner Owner) bool {
-	role := c.Roles[string(owner)]
-	return string(owner) == c.UserID || role == store.RoleOwner || role == store.RoleAdmin
-}
+// DefaultCallSeconds is how long a call may go without a result or progress, unless its source says otherwise.
+const DefaultCallSeconds = 120
 
 // Source is something that has tools, and perhaps prompts and resources.
 type Source interface {
@@ -79,8 +63,10 @@ type Request struct {
 	// Tool is set by the gate.
 	Tool *Tool
 	// Via names the interface that the request came through, for the log.
-	Via    string
-	Client Client
+	Via string
+	// Approved is set for a call that is a person's own explicit act, and so needs no approval.
+	Approved bool
+	Client   Client
 }
 
 // PlainCall returns the request for a tool call from a caller that is no MCP client. It asks for progress,
@@ -91,6 +77,13 @@ func PlainCall(caller *Caller, via string, arguments wire.Value) *Request {
 	}
 	params := wire.Object{{Name: "arguments", Value: arguments}}
 	return &Request{Caller: caller, Via: via, Params: params, Client: Client{ProgressToken: wire.Int(0)}}
+}
+
+// TestCall returns the request for a call that someone who manages its source makes by hand.
+func TestCall(caller *Caller, arguments wire.Value) *Request {
+	request := PlainCall(caller, "test", arguments)
+	request.Approved = true
+	return request
 }
 
 // Client is the program at the other end of a request. The zero value can be told and asked nothing.

@@ -10,6 +10,36 @@ import (
 	"github.com/oapi-codegen/runtime"
 )
 
+// Defines values for AuthType.
+const (
+	AuthTypeAPIKEY                  AuthType = "API_KEY"
+	AuthTypeBASIC                   AuthType = "BASIC"
+	AuthTypeBEARER                  AuthType = "BEARER"
+	AuthTypeCUSTOMHEADER            AuthType = "CUSTOM_HEADER"
+	AuthTypeNONE                    AuthType = "NONE"
+	AuthTypeOAUTH2CLIENTCREDENTIALS AuthType = "OAUTH2_CLIENT_CREDENTIALS"
+)
+
+// Valid indicates whether the value is a known member of the AuthType enum.
+func (e AuthType) Valid() bool {
+	switch e {
+	case AuthTypeAPIKEY:
+		return true
+	case AuthTypeBASIC:
+		return true
+	case AuthTypeBEARER:
+		return true
+	case AuthTypeCUSTOMHEADER:
+		return true
+	case AuthTypeNONE:
+		return true
+	case AuthTypeOAUTH2CLIENTCREDENTIALS:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for BatchAction.
 const (
 	BatchActionConnect    BatchAction = "connect"
@@ -73,6 +103,51 @@ func (e HealthStatus) Valid() bool {
 	}
 }
 
+// Defines values for IntegrationStatus.
+const (
+	IntegrationStatusCONNECTED IntegrationStatus = "CONNECTED"
+	IntegrationStatusERROR     IntegrationStatus = "ERROR"
+)
+
+// Valid indicates whether the value is a known member of the IntegrationStatus enum.
+func (e IntegrationStatus) Valid() bool {
+	switch e {
+	case IntegrationStatusCONNECTED:
+		return true
+	case IntegrationStatusERROR:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ParameterLocation.
+const (
+	ParameterLocationCookie      ParameterLocation = "cookie"
+	ParameterLocationHeader      ParameterLocation = "header"
+	ParameterLocationPath        ParameterLocation = "path"
+	ParameterLocationQuery       ParameterLocation = "query"
+	ParameterLocationQuerystring ParameterLocation = "querystring"
+)
+
+// Valid indicates whether the value is a known member of the ParameterLocation enum.
+func (e ParameterLocation) Valid() bool {
+	switch e {
+	case ParameterLocationCookie:
+		return true
+	case ParameterLocationHeader:
+		return true
+	case ParameterLocationPath:
+		return true
+	case ParameterLocationQuery:
+		return true
+	case ParameterLocationQuerystring:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ProgressEventType.
 const (
 	ProgressEventTypeCompleted ProgressEventType = "completed"
@@ -124,6 +199,45 @@ func (e ServerStatus) Valid() bool {
 	}
 }
 
+// Defines values for Style.
+const (
+	StyleCookie         Style = "cookie"
+	StyleDeepObject     Style = "deepObject"
+	StyleForm           Style = "form"
+	StyleLabel          Style = "label"
+	StyleMatrix         Style = "matrix"
+	StylePipeDelimited  Style = "pipeDelimited"
+	StyleSimple         Style = "simple"
+	StyleSpaceDelimited Style = "spaceDelimited"
+	StyleTabDelimited   Style = "tabDelimited"
+)
+
+// Valid indicates whether the value is a known member of the Style enum.
+func (e Style) Valid() bool {
+	switch e {
+	case StyleCookie:
+		return true
+	case StyleDeepObject:
+		return true
+	case StyleForm:
+		return true
+	case StyleLabel:
+		return true
+	case StyleMatrix:
+		return true
+	case StylePipeDelimited:
+		return true
+	case StyleSimple:
+		return true
+	case StyleSpaceDelimited:
+		return true
+	case StyleTabDelimited:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Transport.
 const (
 	TransportSSE   Transport = "SSE"
@@ -144,6 +258,31 @@ func (e Transport) Valid() bool {
 
 // Args For STDIO, words that follow those of `command`, each taken as it is.
 type Args = []string
+
+// AuthConfig The fields of the chosen `authType`; others are ignored. API_KEY takes `apiKeyValue` and one of the header, the query parameter and the cookie, preferred in that order. Secrets read `__REDACTED__`.
+type AuthConfig struct {
+	APIKeyCookie     string `json:"apiKeyCookie,omitempty"`
+	APIKeyHeader     string `json:"apiKeyHeader,omitempty"`
+	APIKeyQueryParam string `json:"apiKeyQueryParam,omitempty"`
+	APIKeyValue      string `json:"apiKeyValue,omitempty"`
+	Audience         string `json:"audience,omitempty"`
+
+	// BasicPassword It may be empty.
+	BasicPassword *string           `json:"basicPassword,omitempty"`
+	BasicUsername string            `json:"basicUsername,omitempty"`
+	BearerToken   string            `json:"bearerToken,omitempty"`
+	ClientID      string            `json:"clientId,omitempty"`
+	ClientSecret  string            `json:"clientSecret,omitempty"`
+	CustomHeaders map[string]string `json:"customHeaders,omitempty"`
+	Scopes        []string          `json:"scopes,omitempty"`
+	TokenURL      string            `json:"tokenUrl,omitempty"`
+}
+
+// AuthType defines model for AuthType.
+type AuthType string
+
+// BaseURL What each endpoint's path is added to.
+type BaseURL = string
 
 // Batch defines model for Batch.
 type Batch struct {
@@ -230,13 +369,114 @@ type Command = string
 // Cwd For STDIO, the absolute path where the child starts. The default is the home directory.
 type Cwd = string
 
+// DocumentServer defines model for DocumentServer.
+type DocumentServer struct {
+	Description string `json:"description,omitempty"`
+	URL         string `json:"url"`
+}
+
+// DocumentSource defines model for DocumentSource.
+type DocumentSource struct {
+	// Files The text of the files that `rawSpec` refers to, by their paths from its own folder.
+	Files *SpecFiles `json:"files,omitempty"`
+
+	// RawSpec Swagger 2.0 or OpenAPI 3.0 to 3.2, as an object or as JSON or YAML text.
+	RawSpec RawSpec `json:"rawSpec,omitempty"`
+
+	// SpecURL Where the document is. It is fetched unless `rawSpec` is given, and has 15 seconds to begin.
+	SpecURL *SpecURL `json:"specUrl,omitempty"`
+}
+
 // DoneReply defines model for DoneReply.
 type DoneReply struct {
 	Success bool `json:"success"`
 }
 
+// Encoding How one field of a form or multipart body is sent.
+type Encoding struct {
+	AllowReserved bool   `json:"allowReserved,omitempty"`
+	ContentType   string `json:"contentType,omitempty"`
+	Explode       *bool  `json:"explode,omitempty"`
+
+	// Style As in OpenAPI 3.2, with tabDelimited for Swagger's tsv.
+	Style *Style `json:"style,omitempty"`
+}
+
+// Endpoint One operation. Its schemas are self-contained. With neither `parameters` nor `requestBody` it takes any arguments: those that its path does not name go in the query, or for POST, PUT and PATCH in a JSON body.
+type Endpoint struct {
+	// CustomName The tool's name in place of `operationId`.
+	CustomName  string `json:"customName,omitempty"`
+	Deprecated  bool   `json:"deprecated,omitempty"`
+	Description string `json:"description,omitempty"`
+
+	// Enabled The default is true.
+	Enabled *bool  `json:"enabled,omitempty"`
+	ID      string `json:"id,omitempty"`
+
+	// IsWrite The default is true unless the method is a safe one.
+	IsWrite     *bool        `json:"isWrite,omitempty"`
+	Method      string       `json:"method"`
+	OperationID string       `json:"operationId"`
+	Parameters  *[]Parameter `json:"parameters,omitempty"`
+	Path        string       `json:"path"`
+
+	// PublicName The tool's name on /mcp. It is ignored in a request.
+	PublicName  string       `json:"publicName,omitempty"`
+	RequestBody *RequestBody `json:"requestBody,omitempty"`
+
+	// RequiresApproval The default is `isWrite`. Such a tool is listed, and refused when it is called.
+	RequiresApproval *bool `json:"requiresApproval,omitempty"`
+
+	// Responses A JSON object that passes through unchanged.
+	Responses RawObject `json:"responses,omitempty"`
+
+	// ServerURL Set if the operation has a server of its own.
+	ServerURL string   `json:"serverUrl,omitempty"`
+	Summary   string   `json:"summary,omitempty"`
+	Tags      []string `json:"tags,omitempty"`
+}
+
+// EndpointTest `arguments` are the tool's own, or are grouped under path, query, header, cookie and body.
+type EndpointTest struct {
+	// Arguments A JSON object that passes through unchanged.
+	Arguments RawObject `json:"arguments,omitempty"`
+
+	// OperationID An endpoint's `operationId` or `id`.
+	OperationID string `json:"operationId"`
+}
+
+// EndpointTestOutcome defines model for EndpointTestOutcome.
+type EndpointTestOutcome struct {
+	// Data Any JSON value, which passes through unchanged.
+	Data  RawValue `json:"data"`
+	Error string   `json:"error,omitempty"`
+
+	// Headers The reply's type and paging headers.
+	Headers   map[string]string `json:"headers"`
+	LatencyMs int64             `json:"latencyMs"`
+	Ok        bool              `json:"ok"`
+
+	// RequestDetails What was sent, with credentials masked.
+	RequestDetails RequestDetails `json:"requestDetails"`
+
+	// Status The HTTP status, or 0 if there was no reply.
+	Status int `json:"status"`
+
+	// StatusCode The same as `status`.
+	StatusCode int `json:"statusCode"`
+}
+
+// EndpointTestReply defines model for EndpointTestReply.
+type EndpointTestReply struct {
+	Data    EndpointTestOutcome `json:"data"`
+	Success bool                `json:"success"`
+}
+
 // EndpointURL For SSE, an http or https URL of at most 2,000 characters. STDIO ignores it.
 type EndpointURL = string
+
+// Endpoints defines model for Endpoints.
+type Endpoints = []Endpoint
 
 // Env For STDIO, variables added to the few that a child inherits.
 type Env map[string]string
@@ -299,6 +539,14 @@ type ImportError struct {
 	Name  string `json:"name"`
 }
 
+// ImportNote defines model for ImportNote.
+type ImportNote struct {
+	// Operation The method and the path, or empty for the document as a whole.
+	Operation   string `json:"operation"`
+	OperationID string `json:"operationId,omitempty"`
+	Reason      string `json:"reason"`
+}
+
 // ImportOutcome defines model for ImportOutcome.
 type ImportOutcome struct {
 	ErrorCount    int           `json:"errorCount"`
@@ -322,6 +570,78 @@ type ImportSkip struct {
 	SameAs   string `json:"sameAs"`
 	ServerID string `json:"serverId"`
 }
+
+// Integration A member who may not change it sees only the origins of its URLs, and no `authConfig` or `rawSpec`.
+type Integration struct {
+	// ApprovalCount The enabled endpoints that require approval.
+	ApprovalCount int `json:"approvalCount"`
+
+	// AuthConfig The fields of the chosen `authType`; others are ignored. API_KEY takes `apiKeyValue` and one of the header, the query parameter and the cookie, preferred in that order. Secrets read `__REDACTED__`.
+	AuthConfig     *AuthConfig `json:"authConfig,omitempty"`
+	AuthType       AuthType    `json:"authType"`
+	BaseURL        string      `json:"baseUrl"`
+	CallTimeout    int         `json:"callTimeout"`
+	CreatedAt      time.Time   `json:"createdAt"`
+	Description    *string     `json:"description"`
+	EndpointCount  int         `json:"endpointCount"`
+	Endpoints      []Endpoint  `json:"endpoints,omitempty"`
+	ID             string      `json:"id"`
+	LastError      *string     `json:"lastError"`
+	Name           string      `json:"name"`
+	OrganizationID *string     `json:"organizationId"`
+
+	// RawSpec Swagger 2.0 or OpenAPI 3.0 to 3.2, as an object or as JSON or YAML text.
+	RawSpec RawSpec      `json:"rawSpec,omitempty"`
+	Skipped []ImportNote `json:"skipped,omitempty"`
+	Slug    string       `json:"slug"`
+	SpecURL *string      `json:"specUrl"`
+
+	// Status ERROR while the last request could not reach the API. It starts CONNECTED, untried.
+	Status IntegrationStatus `json:"status"`
+
+	// ToolCount The enabled endpoints.
+	ToolCount int       `json:"toolCount"`
+	UpdatedAt time.Time `json:"updatedAt"`
+	UserID    string    `json:"userId"`
+
+	// Warnings With `skipped`, only in the reply that creates or changes the endpoints.
+	Warnings []ImportNote `json:"warnings,omitempty"`
+}
+
+// IntegrationChange `endpoints` and `authConfig` are replaced whole; a mask sent back keeps its secret. A new origin in `baseUrl` or `tokenUrl` drops the stored secrets, and makes `authType` NONE unless they are given again.
+type IntegrationChange struct {
+	// AuthConfig The fields of the chosen `authType`; others are ignored. API_KEY takes `apiKeyValue` and one of the header, the query parameter and the cookie, preferred in that order. Secrets read `__REDACTED__`.
+	AuthConfig *AuthConfig `json:"authConfig,omitempty"`
+	AuthType   *AuthType   `json:"authType,omitempty"`
+
+	// BaseURL What each endpoint's path is added to.
+	BaseURL *BaseURL `json:"baseUrl,omitempty"`
+
+	// CallTimeout Seconds that a call may go without a result or progress. The default is 120.
+	CallTimeout *CallTimeout            `json:"callTimeout,omitempty"`
+	Description *IntegrationDescription `json:"description,omitempty"`
+	Endpoints   *Endpoints              `json:"endpoints,omitempty"`
+	Name        *SourceName             `json:"name,omitempty"`
+}
+
+// IntegrationDescription defines model for IntegrationDescription.
+type IntegrationDescription = string
+
+// IntegrationList defines model for IntegrationList.
+type IntegrationList struct {
+	Data    []Integration `json:"data"`
+	Success bool          `json:"success"`
+}
+
+// IntegrationReply defines model for IntegrationReply.
+type IntegrationReply struct {
+	// Data A member who may not change it sees only the origins of its URLs, and no `authConfig` or `rawSpec`.
+	Data    Integration `json:"data"`
+	Success bool        `json:"success"`
+}
+
+// IntegrationStatus ERROR while the last request could not reach the API. It starts CONNECTED, untried.
+type IntegrationStatus string
 
 // ItemList defines model for ItemList.
 type ItemList struct {
@@ -437,6 +757,41 @@ type MetricsReply struct {
 	Success bool    `json:"success"`
 }
 
+// NewIntegration With `endpoints`, the document is only stored. Without them it is parsed, its operations become the endpoints, and `baseUrl` may be left to it.
+type NewIntegration struct {
+	// AllowWrites The document's write operations will not require approval.
+	AllowWrites bool `json:"allowWrites,omitempty"`
+
+	// AuthConfig The fields of the chosen `authType`; others are ignored. API_KEY takes `apiKeyValue` and one of the header, the query parameter and the cookie, preferred in that order. Secrets read `__REDACTED__`.
+	AuthConfig *AuthConfig `json:"authConfig,omitempty"`
+	AuthType   *AuthType   `json:"authType,omitempty"`
+
+	// BaseURL What each endpoint's path is added to.
+	BaseURL *BaseURL `json:"baseUrl,omitempty"`
+
+	// CallTimeout Seconds that a call may go without a result or progress. The default is 120.
+	CallTimeout *CallTimeout            `json:"callTimeout,omitempty"`
+	Description *IntegrationDescription `json:"description,omitempty"`
+	Endpoints   *Endpoints              `json:"endpoints,omitempty"`
+
+	// Files The text of the files that `rawSpec` refers to, by their paths from its own folder.
+	Files        *SpecFiles `json:"files,omitempty"`
+	Name         SourceName `json:"name"`
+	OperationIds []string   `json:"operationIds,omitempty"`
+
+	// OrganizationID Absent means personal.
+	OrganizationID *string `json:"organizationId,omitempty"`
+
+	// RawSpec Swagger 2.0 or OpenAPI 3.0 to 3.2, as an object or as JSON or YAML text.
+	RawSpec RawSpec `json:"rawSpec,omitempty"`
+
+	// SpecURL Where the document is. It is fetched unless `rawSpec` is given, and has 15 seconds to begin.
+	SpecURL *SpecURL `json:"specUrl,omitempty"`
+
+	// Tags Take only the document's operations with one of these tags, or one of `operationIds`.
+	Tags []string `json:"tags,omitempty"`
+}
+
 // NewServer defines model for NewServer.
 type NewServer struct {
 	// Args For STDIO, words that follow those of `command`, each taken as it is.
@@ -465,7 +820,7 @@ type NewServer struct {
 
 	// IdleTimeout Seconds without use before the child or session is stopped; 0 means never. The default is 600.
 	IdleTimeout *IdleTimeout `json:"idleTimeout,omitempty"`
-	Name        ServerName   `json:"name"`
+	Name        SourceName   `json:"name"`
 
 	// OrganizationID Absent means personal.
 	OrganizationID *string `json:"organizationId,omitempty"`
@@ -482,6 +837,50 @@ type NewServer struct {
 
 // OpenAPIDocument defines model for OpenApiDocument.
 type OpenAPIDocument = json.RawMessage
+
+// Parameter defines model for Parameter.
+type Parameter struct {
+	AllowReserved bool `json:"allowReserved,omitempty"`
+
+	// ContentType Set if the value is sent as this media type and not in a style.
+	ContentType string            `json:"contentType,omitempty"`
+	Description string            `json:"description,omitempty"`
+	Explode     *bool             `json:"explode,omitempty"`
+	In          ParameterLocation `json:"in"`
+	Name        string            `json:"name"`
+	Required    bool              `json:"required,omitempty"`
+
+	// Schema A JSON object that passes through unchanged.
+	Schema RawObject `json:"schema,omitempty"`
+
+	// Style As in OpenAPI 3.2, with tabDelimited for Swagger's tsv.
+	Style *Style `json:"style,omitempty"`
+}
+
+// ParameterLocation defines model for ParameterLocation.
+type ParameterLocation string
+
+// ParseReply defines model for ParseReply.
+type ParseReply struct {
+	Data    ParseResult `json:"data"`
+	Success bool        `json:"success"`
+}
+
+// ParseResult defines model for ParseResult.
+type ParseResult struct {
+	// BaseURL The first server with a whole URL, or empty.
+	BaseURL     string     `json:"baseUrl"`
+	Description string     `json:"description,omitempty"`
+	Endpoints   []Endpoint `json:"endpoints"`
+
+	// RawSpec A JSON object that passes through unchanged.
+	RawSpec  RawObject        `json:"rawSpec,omitempty"`
+	Servers  []DocumentServer `json:"servers"`
+	Skipped  []ImportNote     `json:"skipped"`
+	Title    string           `json:"title"`
+	Version  string           `json:"version"`
+	Warnings []ImportNote     `json:"warnings"`
+}
 
 // Probe defines model for Probe.
 type Probe struct {
@@ -514,11 +913,70 @@ type PromptRequest struct {
 	Name      string            `json:"name"`
 }
 
+// RawEndpointTest defines model for RawEndpointTest.
+type RawEndpointTest struct {
+	// Arguments A JSON object that passes through unchanged.
+	Arguments RawObject `json:"arguments,omitempty"`
+
+	// AuthConfig The fields of the chosen `authType`; others are ignored. API_KEY takes `apiKeyValue` and one of the header, the query parameter and the cookie, preferred in that order. Secrets read `__REDACTED__`.
+	AuthConfig *AuthConfig `json:"authConfig,omitempty"`
+	AuthType   *AuthType   `json:"authType,omitempty"`
+
+	// BaseURL What each endpoint's path is added to.
+	BaseURL BaseURL `json:"baseUrl"`
+
+	// Endpoint One operation. Its schemas are self-contained. With neither `parameters` nor `requestBody` it takes any arguments: those that its path does not name go in the query, or for POST, PUT and PATCH in a JSON body.
+	Endpoint Endpoint `json:"endpoint"`
+}
+
 // RawObject A JSON object that passes through unchanged.
 type RawObject = json.RawMessage
 
+// RawSpec Swagger 2.0 or OpenAPI 3.0 to 3.2, as an object or as JSON or YAML text.
+type RawSpec = json.RawMessage
+
 // RawValue Any JSON value, which passes through unchanged.
 type RawValue = json.RawMessage
+
+// RefreshOutcome `added`, `changed` and `removed` hold operation ids. The integration is in its brief form.
+type RefreshOutcome struct {
+	Added   []string `json:"added"`
+	Changed []string `json:"changed"`
+
+	// Integration A member who may not change it sees only the origins of its URLs, and no `authConfig` or `rawSpec`.
+	Integration Integration  `json:"integration"`
+	Removed     []string     `json:"removed"`
+	Skipped     []ImportNote `json:"skipped"`
+	Warnings    []ImportNote `json:"warnings"`
+}
+
+// RefreshReply defines model for RefreshReply.
+type RefreshReply struct {
+	// Data `added`, `changed` and `removed` hold operation ids. The integration is in its brief form.
+	Data    RefreshOutcome `json:"data"`
+	Success bool           `json:"success"`
+}
+
+// RequestBody defines model for RequestBody.
+type RequestBody struct {
+	// ContentType The default is application/json.
+	ContentType string              `json:"contentType,omitempty"`
+	Description string              `json:"description,omitempty"`
+	Encoding    map[string]Encoding `json:"encoding,omitempty"`
+	Required    bool                `json:"required,omitempty"`
+
+	// Schema A JSON object that passes through unchanged.
+	Schema RawObject `json:"schema,omitempty"`
+}
+
+// RequestDetails What was sent, with credentials masked.
+type RequestDetails struct {
+	// Body Any JSON value, which passes through unchanged.
+	Body    RawValue          `json:"body"`
+	Headers map[string]string `json:"headers"`
+	Method  string            `json:"method"`
+	URL     string            `json:"url"`
+}
 
 // ResourceRead defines model for ResourceRead.
 type ResourceRead struct {
@@ -598,7 +1056,7 @@ type ServerChange struct {
 
 	// IdleTimeout Seconds without use before the child or session is stopped; 0 means never. The default is 600.
 	IdleTimeout *IdleTimeout `json:"idleTimeout,omitempty"`
-	Name        *ServerName  `json:"name,omitempty"`
+	Name        *SourceName  `json:"name,omitempty"`
 
 	// Roots Offer clients' roots to a server of a handshake revision, with one child or session for each set of roots. Only an operator may set it.
 	Roots *Roots `json:"roots,omitempty"`
@@ -624,9 +1082,6 @@ type ServerList struct {
 	Success bool     `json:"success"`
 }
 
-// ServerName defines model for ServerName.
-type ServerName = string
-
 // ServerReply defines model for ServerReply.
 type ServerReply struct {
 	// Data Credentials read `__REDACTED__`. A member who may not change the server sees only the program's name or the URL's origin.
@@ -639,6 +1094,18 @@ type ServerStatus string
 
 // Shared All users share one child or session. By default each has their own.
 type Shared = bool
+
+// SourceName defines model for SourceName.
+type SourceName = string
+
+// SpecFiles The text of the files that `rawSpec` refers to, by their paths from its own folder.
+type SpecFiles map[string]string
+
+// SpecURL Where the document is. It is fetched unless `rawSpec` is given, and has 15 seconds to begin.
+type SpecURL = string
+
+// Style As in OpenAPI 3.2, with tabDelimited for Swagger's tsv.
+type Style string
 
 // Tool An MCP tool definition. Members beyond these pass through.
 type Tool struct {
@@ -723,8 +1190,17 @@ type ToolTestReply struct {
 // Transport SSE means remote, over Streamable HTTP or HTTP+SSE. STDIO means a child process.
 type Transport string
 
+// All defines model for All.
+type All = bool
+
+// Brief defines model for Brief.
+type Brief = bool
+
 // ID defines model for Id.
 type ID = string
+
+// Limit defines model for Limit.
+type Limit = int
 
 // McpMethod defines model for McpMethod.
 type McpMethod = string
@@ -741,11 +1217,17 @@ type McpSessionID = string
 // OrganizationHeader defines model for OrganizationHeader.
 type OrganizationHeader = string
 
+// OrganizationQuery defines model for OrganizationQuery.
+type OrganizationQuery = string
+
 // StreamSessionID defines model for StreamSessionId.
 type StreamSessionID = string
 
 // Done defines model for Done.
 type Done = DoneReply
+
+// EndpointTested defines model for EndpointTested.
+type EndpointTested = EndpointTestReply
 
 // Failure defines model for Failure.
 type Failure = FailureReply
@@ -761,6 +1243,9 @@ type McpReply = JSONRPCReply
 
 // McpStream defines model for McpStream.
 type McpStream = McpServerCard
+
+// OneIntegration defines model for OneIntegration.
+type OneIntegration = IntegrationReply
 
 // OneServer defines model for OneServer.
 type OneServer = ServerReply
@@ -779,13 +1264,13 @@ type Unauthorized = Error
 
 // ListServersParams defines parameters for ListServers.
 type ListServersParams struct {
-	OrganizationID *string `form:"organizationId,omitempty" json:"organizationId,omitempty"`
+	OrganizationID *OrganizationQuery `form:"organizationId,omitempty" json:"organizationId,omitempty"`
 
 	// Limit A value above 200 counts as 200.
-	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
 
-	// All List the personal servers and those of the key's organization together, as /mcp does.
-	All *bool `form:"all,omitempty" json:"all,omitempty"`
+	// All List the personal entries and those of the key's organization together, as /mcp does.
+	All *All `form:"all,omitempty" json:"all,omitempty"`
 
 	// XOrganizationID Takes precedence over `organizationId`. The caller must be a member.
 	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
@@ -795,6 +1280,44 @@ type ListServersParams struct {
 type CreateServerParams struct {
 	// XOrganizationID Takes precedence over `organizationId`. The caller must be a member.
 	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
+}
+
+// ListIntegrationsParams defines parameters for ListIntegrations.
+type ListIntegrationsParams struct {
+	OrganizationID *OrganizationQuery `form:"organizationId,omitempty" json:"organizationId,omitempty"`
+
+	// Limit A value above 200 counts as 200.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// All List the personal entries and those of the key's organization together, as /mcp does.
+	All *All `form:"all,omitempty" json:"all,omitempty"`
+
+	// Brief Leave `endpoints` and `rawSpec` out of the reply.
+	Brief *Brief `form:"brief,omitempty" json:"brief,omitempty"`
+
+	// XOrganizationID Takes precedence over `organizationId`. The caller must be a member.
+	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
+}
+
+// CreateIntegrationParams defines parameters for CreateIntegration.
+type CreateIntegrationParams struct {
+	// Brief Leave `endpoints` and `rawSpec` out of the reply.
+	Brief *Brief `form:"brief,omitempty" json:"brief,omitempty"`
+
+	// XOrganizationID Takes precedence over `organizationId`. The caller must be a member.
+	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
+}
+
+// GetIntegrationParams defines parameters for GetIntegration.
+type GetIntegrationParams struct {
+	// Brief Leave `endpoints` and `rawSpec` out of the reply.
+	Brief *Brief `form:"brief,omitempty" json:"brief,omitempty"`
+}
+
+// UpdateIntegrationParams defines parameters for UpdateIntegration.
+type UpdateIntegrationParams struct {
+	// Brief Leave `endpoints` and `rawSpec` out of the reply.
+	Brief *Brief `form:"brief,omitempty" json:"brief,omitempty"`
 }
 
 // ListToolsParams defines parameters for ListTools.
@@ -863,6 +1386,36 @@ type McpRequestParams struct {
 	McpName *McpName `json:"Mcp-Name,omitempty"`
 }
 
+// McpIntegrationEndSessionParams defines parameters for McpIntegrationEndSession.
+type McpIntegrationEndSessionParams struct {
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+}
+
+// McpIntegrationOpenStreamParams defines parameters for McpIntegrationOpenStream.
+type McpIntegrationOpenStreamParams struct {
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+}
+
+// McpIntegrationRequestParams defines parameters for McpIntegrationRequest.
+type McpIntegrationRequestParams struct {
+	// SessionID Names the stream that gets the reply, in the HTTP+SSE transport.
+	SessionID *StreamSessionID `form:"sessionId,omitempty" json:"sessionId,omitempty"`
+
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+
+	// McpMethod The body's method. Revision 2026-07-28 requires it.
+	McpMethod *McpMethod `json:"Mcp-Method,omitempty"`
+
+	// McpName The body's `params.name` or `params.uri`. Revision 2026-07-28 requires it.
+	McpName *McpName `json:"Mcp-Name,omitempty"`
+}
+
 // McpServerEndSessionParams defines parameters for McpServerEndSession.
 type McpServerEndSessionParams struct {
 	// McpSessionID From the reply to `initialize`. Handshake revisions only.
@@ -914,6 +1467,21 @@ type ReadServerResourceJSONRequestBody = ResourceRead
 // TestServerToolJSONRequestBody defines body for TestServerTool for application/json ContentType.
 type TestServerToolJSONRequestBody = ToolTest
 
+// CreateIntegrationJSONRequestBody defines body for CreateIntegration for application/json ContentType.
+type CreateIntegrationJSONRequestBody = NewIntegration
+
+// UpdateIntegrationJSONRequestBody defines body for UpdateIntegration for application/json ContentType.
+type UpdateIntegrationJSONRequestBody = IntegrationChange
+
+// TestIntegrationJSONRequestBody defines body for TestIntegration for application/json ContentType.
+type TestIntegrationJSONRequestBody = EndpointTest
+
+// ParseDocumentJSONRequestBody defines body for ParseDocument for application/json ContentType.
+type ParseDocumentJSONRequestBody = DocumentSource
+
+// TestEndpointJSONRequestBody defines body for TestEndpoint for application/json ContentType.
+type TestEndpointJSONRequestBody = RawEndpointTest
+
 // CallToolJSONRequestBody defines body for CallTool for application/json ContentType.
 type CallToolJSONRequestBody = ToolCall
 
@@ -922,6 +1490,9 @@ type McpRequestV2AliasJSONRequestBody = JSONRPCPayload
 
 // McpRequestJSONRequestBody defines body for McpRequest for application/json ContentType.
 type McpRequestJSONRequestBody = JSONRPCPayload
+
+// McpIntegrationRequestJSONRequestBody defines body for McpIntegrationRequest for application/json ContentType.
+type McpIntegrationRequestJSONRequestBody = JSONRPCPayload
 
 // McpServerRequestJSONRequestBody defines body for McpServerRequest for application/json ContentType.
 type McpServerRequestJSONRequestBody = JSONRPCPayload

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"golang.org/x/net/http/httpguts"
 )
 
 const maxRedirects = 10
@@ -16,6 +18,9 @@ var harmlessHeaders = []string{"Accept", "Content-Type", "User-Agent", "Mcp-Prot
 
 // Client makes requests on behalf of one entered URL. Its trust holds for that URL's origin alone.
 type Client struct {
+	// SecretBodies keeps requests from being redirected to another origin at all. Set it before the first.
+	SecretBodies bool
+
 	policy *Policy
 	home   *url.URL
 	trust  Trust
@@ -25,7 +30,7 @@ type Client struct {
 // Client returns a client for a URL that someone with the given trust entered.
 func (p *Policy) Client(home *url.URL, trust Trust) *Client {
 	c := &Client{policy: p, home: home, trust: trust}
-	c.http = http.Client{Transport: (*judgedTransport)(c), CheckRedirect: checkRedirect}
+	c.http = http.Client{Transport: (*judgedTransport)(c), CheckRedirect: c.checkRedirect}
 	return c
 }
 
@@ -47,23 +52,56 @@ func (t *judgedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	return t.policy.roundTrip(request, Public)
 }
 
-func checkRedirect(next *http.Request, via []*http.Request) error {
+// checkRedirect follows a redirect unless that would change the method: the caller then gets the redirect itself.
+func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) >= maxRedirects {
 		return fmt.Errorf("more than %d redirects", maxRedirects)
 	}
 	if next.Method != via[0].Method {
-		return fmt.Errorf("a redirect to %s would turn the %s into a GET; use that URL instead", Origin(next.URL)+next.URL.Path, via[0].Method)
+		return http.ErrUseLastResponse
 	}
 	next.Header.Del("Referer")
 	foreign := func(hop *http.Request) bool { return !SameOrigin(hop.URL, via[0].URL) }
-	if foreign(next) || slices.ContainsFunc(via, foreign) {
-		for name := range next.Header {
-			if !slices.Contains(harmlessHeaders, name) {
-				delete(next.Header, name)
-			}
+	if !foreign(next) && !slices.ContainsFunc(via, foreign) {
+		return nil
+	}
+	if c.SecretBodies {
+		return http.ErrUseLastResponse
+	}
+	for name := range next.Header {
+		if !slices.Contains(harmlessHeaders, name) {
+			delete(next.Header, name)
 		}
 	}
+	// Servers often copy the query into a redirect, and the entered URL's may hold a key.
+	entered := strings.Split(c.home.RawQuery, "&")
+	kept := slices.DeleteFunc(strings.Split(next.URL.RawQuery, "&"), func(pair string) bool { return slices.Contains(entered, pair) })
+	next.URL.RawQuery = strings.Join(kept, "&")
 	return nil
+}
+
+// TrustOf returns the trust of a URL that an operator, or someone else, entered.
+func TrustOf(operator bool) Trust {
+	if operator {
+		return Operator
+	}
+	return Public
+}
+
+// ownHeaders are set by the gateway or by HTTP itself.
+var ownHeaders = []string{"Host", "Content-Length", "Transfer-Encoding", "Connection", "Mcp-Session-Id"}
+
+// HeaderProblem says why a header that a user entered cannot be sent, or is empty if it can.
+func HeaderProblem(name, value string) string {
+	switch {
+	case !httpguts.ValidHeaderFieldName(name):
+		return "is not a header name"
+	case slices.Contains(ownHeaders, http.CanonicalHeaderKey(name)):
+		return "is set by the gateway"
+	case !httpguts.ValidHeaderFieldValue(value):
+		return "holds a line break or another control character"
+	}
+	return ""
 }
 
 // Origin returns a URL's scheme, host and port, in the form that browsers send.

@@ -10,6 +10,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
 )
 
 // Export returns the caller's personal servers with their secrets, oldest first, once that is on record.
@@ -18,12 +19,12 @@ func (r *Registry) Export(caller *tools.Caller) (api.Bundle, error) {
 		return api.Bundle{}, err
 	}
 	bundle := api.Bundle{Version: "1", ExportedAt: store.Now(), Servers: []api.NewServer{}}
-	for _, s := range slices.Backward(r.owned(caller.UserID)) {
+	for _, s := range slices.Backward(r.owned(tools.Owner(caller.UserID))) {
 		record := *s.record.Load()
 		location := record.Location
 		definition := api.NewServer{
 			Name: record.Name, Transport: api.Transport(record.Transport),
-			EndpointURL: nonEmpty(location.URL), Command: nonEmpty(location.Command), Cwd: nonEmpty(location.Dir),
+			EndpointURL: optional.Of(location.URL), Command: optional.Of(location.Command), Cwd: optional.Of(location.Dir),
 			Shared: &record.Shared, Roots: &record.Roots, IdleTimeout: &record.IdleSeconds, CallTimeout: &record.CallSeconds,
 		}
 		if len(location.Args) > 0 {
@@ -37,15 +38,17 @@ func (r *Registry) Export(caller *tools.Caller) (api.Bundle, error) {
 }
 
 // Import registers a bundle's servers as the caller's own, and connects none.
-func (r *Registry) Import(ctx context.Context, caller *tools.Caller, bundle api.ServerImport) (api.ImportOutcome, error) {
-	r.creating.Lock()
-	defer r.creating.Unlock()
-	taken, err := r.takenSlugs(ctx, tools.Owner(caller.UserID))
-	if err != nil {
-		return api.ImportOutcome{}, err
-	}
+func (r *Registry) Import(ctx context.Context, caller *tools.Caller, bundle api.ServerImport) (outcome api.ImportOutcome, err error) {
+	err = r.catalog.WithTakenSlugs(ctx, r.store, tools.Owner(caller.UserID), func(taken map[string]bool) error {
+		outcome = r.importAll(ctx, caller, bundle, taken)
+		return nil
+	})
+	return outcome, err
+}
+
+func (r *Registry) importAll(ctx context.Context, caller *tools.Caller, bundle api.ServerImport, taken map[string]bool) api.ImportOutcome {
 	var existing []*store.Server
-	for _, s := range r.owned(caller.UserID) {
+	for _, s := range r.owned(tools.Owner(caller.UserID)) {
 		existing = append(existing, s.record.Load())
 	}
 	outcome := api.ImportOutcome{Servers: []api.Server{}, Skipped: []api.ImportSkip{}, Errors: []api.ImportError{}}
@@ -72,7 +75,7 @@ func (r *Registry) Import(ctx context.Context, caller *tools.Caller, bundle api.
 		outcome.Servers = append(outcome.Servers, s.present(caller))
 	}
 	outcome.ImportedCount, outcome.ErrorCount = len(outcome.Servers), len(outcome.Errors)
-	return outcome, nil
+	return outcome
 }
 
 // sameLocation does not mind which words of a command line are in the command and which in its arguments.

@@ -124,7 +124,7 @@ const batchWidth = 16
 func (r *Registry) Batch(ctx context.Context, caller *tools.Caller, batch api.Batch) []api.BatchEntry {
 	var servers []*Server
 	if len(batch.ServerIds) == 0 {
-		servers = r.owned(caller.UserID)
+		servers = r.owned(tools.Owner(caller.UserID))
 	}
 	for _, id := range batch.ServerIds {
 		if s, err := r.find(caller, id); err == nil {
@@ -156,7 +156,7 @@ func (s *Server) batchEntry(ctx context.Context, caller *tools.Caller, action ap
 		entry.ToolCount, entry.LatencyMs, entry.Error = health.ToolCount, &health.LatencyMs, health.Message
 		return entry
 	case !caller.Manages(ownerOf(record)):
-		err = errNotAdmin
+		err = tools.ErrNotAdmin
 	case action == api.BatchActionConnect:
 		err = s.connect(ctx, caller)
 	default:

@@ -115,7 +115,7 @@ func (r *Registry) Test(ctx context.Context, caller *tools.Caller, id string, te
 	var reply *wire.Message
 	err = tools.Unknown(tools.Tools, test.ToolName)
 	if item := entry.ListingFor(caller.UserID).Find(tools.Tools, test.ToolName); item != nil {
-		reply, err = r.gate.Call(ctx, entry, item.Tool, tools.PlainCall(caller, "test", wire.Value(test.Arguments)))
+		reply, err = r.gate.Call(ctx, entry, item.Tool, tools.TestCall(caller, wire.Value(test.Arguments)))
 	}
 	outcome := api.ToolTestOutcome{
 		ToolName: test.ToolName, ServerID: id, DurationMs: time.Since(start).Milliseconds(),

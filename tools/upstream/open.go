@@ -62,15 +62,11 @@ func (r *Registry) remote(location store.Location) (transport.Remote, error) {
 	if err != nil {
 		return transport.Remote{}, err
 	}
-	trust := egress.Public
-	if location.OperatorURL {
-		trust = egress.Operator
-	}
 	header := http.Header{}
 	for name, value := range location.Values {
 		header.Set(name, value)
 	}
-	return transport.Remote{Client: r.egress.Client(target, trust), URL: target, Header: header}, nil
+	return transport.Remote{Client: r.egress.Client(target, egress.TrustOf(location.OperatorURL)), URL: target, Header: header}, nil
 }
 
 // greet makes a conn over a new link and exchanges the era's first messages.

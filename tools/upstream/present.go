@@ -9,6 +9,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -22,7 +23,7 @@ func (s *Server) present(caller *tools.Caller) api.Server {
 	shown := api.Server{
 		ID: record.ID, Slug: record.Slug, UserID: record.UserID, OrganizationID: record.OrganizationID,
 		Name: record.Name, Transport: api.Transport(record.Transport),
-		EndpointURL: nonEmpty(location.URL), Command: nonEmpty(location.Command), Cwd: nonEmpty(location.Dir),
+		EndpointURL: optional.Of(location.URL), Command: optional.Of(location.Command), Cwd: optional.Of(location.Dir),
 		Args:   append([]string{}, location.Args...),
 		Shared: record.Shared, Roots: record.Roots, IdleTimeout: record.IdleSeconds, CallTimeout: record.CallSeconds,
 		CachedTools: cachedTools(listing), Problems: listing.Problems, Stderr: s.stderr.lines(caller, record),
@@ -72,11 +73,4 @@ func cachedTools(listing *tools.Listing) []api.CachedTool {
 
 func (s *Server) toolCount(caller *tools.Caller) int {
 	return len(s.entry.Load().ListingFor(caller.UserID).Items[tools.Tools])
-}
-
-func nonEmpty(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
 }

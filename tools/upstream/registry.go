@@ -12,8 +12,12 @@ import (
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
+
+// IDPrefix starts every server's id.
+const IDPrefix = "mcp"
 
 // Config is what a Registry works with. Every field is required.
 type Config struct {
@@ -37,8 +41,6 @@ type Registry struct {
 	clientInfo wire.Value
 	// running counts the goroutines that hold a child, a session or the store.
 	running sync.WaitGroup
-	// creating is held while a slug is chosen and stored.
-	creating sync.Mutex
 
 	mu      sync.Mutex
 	servers map[string]*Server
@@ -92,8 +94,8 @@ func (r *Registry) all() []*Server {
 }
 
 // owned returns the servers of some owners, newest first.
-func (r *Registry) owned(owners ...string) []*Server {
-	return slices.DeleteFunc(r.all(), func(s *Server) bool { return !slices.Contains(owners, string(ownerOf(s.record.Load()))) })
+func (r *Registry) owned(owners ...tools.Owner) []*Server {
+	return slices.DeleteFunc(r.all(), func(s *Server) bool { return !slices.Contains(owners, ownerOf(s.record.Load())) })
 }
 
 func (r *Registry) find(caller *tools.Caller, id string) (*Server, error) {
@@ -101,51 +103,24 @@ func (r *Registry) find(caller *tools.Caller, id string) (*Server, error) {
 	s := r.servers[id]
 	r.mu.Unlock()
 	if s == nil || !caller.Sees(ownerOf(s.record.Load())) {
-		return nil, tools.UnknownServer(id)
+		return nil, tools.UnknownSource(id)
 	}
 	return s, nil
 }
 
-var errNotAdmin = tools.Errorf(tools.CodeForbidden, "only the organization's owners and admins may change or test its servers")
-
 func (r *Registry) findManaged(caller *tools.Caller, id string) (*Server, error) {
 	s, err := r.find(caller, id)
 	if err == nil && !caller.Manages(ownerOf(s.record.Load())) {
-		return nil, errNotAdmin
+		return nil, tools.ErrNotAdmin
 	}
 	return s, err
 }
 
-func checkMember(caller *tools.Caller, organizationID string) error {
-	if caller.Roles[organizationID] == "" {
-		return tools.Errorf(tools.CodeForbidden, "you are not a member of the organization %.100q", organizationID)
-	}
-	return nil
-}
-
-// Filter chooses servers to list. The zero value chooses all of the caller's personal ones.
-type Filter struct {
-	// OrganizationID chooses that organization's servers instead.
-	OrganizationID string
-	// All chooses the personal ones together with those of the organization, by default the credential's.
-	All   bool
-	Limit int
-}
-
 // List returns servers, newest first.
-func (r *Registry) List(caller *tools.Caller, filter Filter) ([]api.Server, error) {
-	var owners []string
-	if filter.All || filter.OrganizationID == "" {
-		owners = append(owners, caller.UserID)
-	}
-	if filter.All && filter.OrganizationID == "" {
-		filter.OrganizationID = caller.OrganizationID
-	}
-	if filter.OrganizationID != "" {
-		if err := checkMember(caller, filter.OrganizationID); err != nil {
-			return nil, err
-		}
-		owners = append(owners, filter.OrganizationID)
+func (r *Registry) List(caller *tools.Caller, filter tools.Filter) ([]api.Server, error) {
+	owners, err := caller.Owners(filter)
+	if err != nil {
+		return nil, err
 	}
 	list := []api.Server{}
 	for _, s := range r.owned(owners...) {
@@ -167,40 +142,30 @@ func (r *Registry) Get(caller *tools.Caller, id string) (api.Server, error) {
 
 // Create registers a server. A failure to connect it shows in its status, not as an error.
 func (r *Registry) Create(ctx context.Context, caller *tools.Caller, definition api.NewServer) (api.Server, error) {
-	organizationID := valueOf(definition.OrganizationID)
-	if organizationID != "" {
-		if err := checkMember(caller, organizationID); err != nil {
-			return api.Server{}, err
-		} else if !caller.Manages(tools.Owner(organizationID)) {
-			return api.Server{}, errNotAdmin
-		}
+	organizationID := optional.Value(definition.OrganizationID)
+	if err := caller.CheckCreates(organizationID); err != nil {
+		return api.Server{}, err
 	}
 	record, err := newRecord(caller, definition)
 	if err != nil {
 		return api.Server{}, err
 	}
-	record.OrganizationID = nonEmpty(organizationID)
-	s, err := r.registerOne(ctx, record)
+	record.OrganizationID = optional.Of(organizationID)
+	var s *Server
+	err = r.catalog.WithTakenSlugs(ctx, r.store, ownerOf(&record), func(taken map[string]bool) (err error) {
+		s, err = r.register(ctx, record, taken, false)
+		return err
+	})
 	if err != nil {
 		return api.Server{}, err
 	}
-	if valueOf(definition.ConnectOnCreate) {
+	if optional.Value(definition.ConnectOnCreate) {
 		_ = s.connect(ctx, caller) // The status tells.
 	}
 	return s.present(caller), nil
 }
 
-func (r *Registry) registerOne(ctx context.Context, record store.Server) (*Server, error) {
-	r.creating.Lock()
-	defer r.creating.Unlock()
-	taken, err := r.takenSlugs(ctx, ownerOf(&record))
-	if err != nil {
-		return nil, err
-	}
-	return r.register(ctx, record, taken, false)
-}
-
-// register gives a record a slug and, unless this is a dry run, stores it. The caller holds creating.
+// register gives a record a slug and, unless this is a dry run, stores it.
 func (r *Registry) register(ctx context.Context, record store.Server, taken map[string]bool, dryRun bool) (*Server, error) {
 	record.Slug = tools.NewSlug(record.Name, taken)
 	taken[record.Slug] = true
@@ -213,16 +178,6 @@ func (r *Registry) register(ctx context.Context, record store.Server, taken map[
 	}
 	r.add(s)
 	return s, nil
-}
-
-// takenSlugs returns the slugs that anyone who sees an owner's sources may also see.
-func (r *Registry) takenSlugs(ctx context.Context, owner tools.Owner) (map[string]bool, error) {
-	neighbours, err := r.store.Neighbours(ctx, string(owner))
-	taken := map[string]bool{}
-	for _, s := range r.owned(neighbours...) {
-		taken[s.record.Load().Slug] = true
-	}
-	return taken, err
 }
 
 // Update changes a server and disconnects it.

@@ -56,10 +56,7 @@ func isRemote(record *store.Server) bool { return record.Transport == string(api
 func isPerUser(record *store.Server) bool { return record.OrganizationID != nil && !record.Shared }
 
 func ownerOf(record *store.Server) tools.Owner {
-	if record.OrganizationID != nil {
-		return tools.Owner(*record.OrganizationID)
-	}
-	return tools.Owner(record.UserID)
+	return tools.OwnerOf(record.UserID, record.OrganizationID)
 }
 
 // track counts a conn as running until its link has ended.

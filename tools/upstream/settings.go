@@ -3,25 +3,24 @@ package upstream
 import (
 	"fmt"
 	"maps"
-	"net/http"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/kballard/go-shellquote"
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
+	"github.com/toolyard-mcp/toolyard/tools/secret"
 )
 
 const (
 	defaultIdleSeconds = 600
-	defaultCallSeconds = 120
 
 	maxURL     = 2000
 	minCommand = 3
@@ -29,12 +28,14 @@ const (
 	maxHeaders = 20
 )
 
+var assignment = regexp.MustCompile(`^\w+=`)
+
 // newRecord checks a definition and returns its record, which has no slug yet.
 func newRecord(caller *tools.Caller, definition api.NewServer) (store.Server, error) {
 	now := store.Now()
 	record := store.Server{
-		ID: store.NewID("mcp"), UserID: caller.UserID, Transport: string(definition.Transport),
-		IdleSeconds: defaultIdleSeconds, CallSeconds: defaultCallSeconds, CreatedAt: now, UpdatedAt: now,
+		ID: store.NewID(IDPrefix), UserID: caller.UserID, Transport: string(definition.Transport),
+		IdleSeconds: defaultIdleSeconds, CallSeconds: tools.DefaultCallSeconds, CreatedAt: now, UpdatedAt: now,
 	}
 	err := applyChange(caller, &record, api.ServerChange{
 		Name: &definition.Name, EndpointURL: definition.EndpointURL, Command: definition.Command, Args: definition.Args,
@@ -50,16 +51,16 @@ func applyChange(caller *tools.Caller, record *store.Server, change api.ServerCh
 	case caller.Operator:
 	case !isRemote(record):
 		return tools.Errorf(tools.CodeForbidden, "only an operator may register or change a STDIO server, since it runs on the gateway's machine")
-	case valueOf(change.Roots) && !record.Roots:
+	case optional.Value(change.Roots) && !record.Roots:
 		return tools.Errorf(tools.CodeForbidden, "only an operator may set roots")
 	}
-	assign(&record.Name, change.Name)
-	assign(&record.Shared, change.Shared)
-	assign(&record.Roots, change.Roots)
-	assign(&record.IdleSeconds, change.IdleTimeout)
-	assign(&record.CallSeconds, change.CallTimeout)
-	if strings.TrimSpace(record.Name) == "" || strings.ContainsFunc(record.Name, unicode.IsControl) {
-		return tools.Invalid("name", "must be visible text on one line")
+	optional.Assign(&record.Name, change.Name)
+	optional.Assign(&record.Shared, change.Shared)
+	optional.Assign(&record.Roots, change.Roots)
+	optional.Assign(&record.IdleSeconds, change.IdleTimeout)
+	optional.Assign(&record.CallSeconds, change.CallTimeout)
+	if err := tools.CheckName(record.Name); err != nil {
+		return err
 	}
 	if isRemote(record) {
 		return changeRemote(caller, &record.Location, change)
@@ -69,7 +70,7 @@ func applyChange(caller *tools.Caller, record *store.Server, change api.ServerCh
 
 func changeRemote(caller *tools.Caller, location *store.Location, change api.ServerChange) error {
 	before := *location
-	text, err := unmask("endpointUrl", change.EndpointURL, before.URL, maskLocation(before).URL)
+	text, err := secret.Unmask("endpointUrl", change.EndpointURL, before.URL, maskLocation(before).URL)
 	if err != nil {
 		return err
 	}
@@ -90,16 +91,16 @@ func changeRemote(caller *tools.Caller, location *store.Location, change api.Ser
 		location.Values = nil
 		if change.Headers != nil {
 			given := maps.Clone(*change.Headers)
-			maps.DeleteFunc(given, func(_, value string) bool { return value == Redacted })
+			maps.DeleteFunc(given, func(_, value string) bool { return value == secret.Redacted })
 			change.Headers = &given
 		}
 	}
-	return changeValues(location, valueOf(change.ClearHeaders), checkHeader, map[string]*api.Headers{"headers": change.Headers})
+	return changeValues(location, optional.Value(change.ClearHeaders), egress.HeaderProblem, map[string]*api.Headers{"headers": change.Headers})
 }
 
 func changeProgram(location *store.Location, change api.ServerChange) error {
 	before, masked := *location, maskLocation(*location)
-	command, err := unmask("command", change.Command, before.Command, masked.Command)
+	command, err := secret.Unmask("command", change.Command, before.Command, masked.Command)
 	if err != nil {
 		return err
 	}
@@ -113,7 +114,7 @@ func changeProgram(location *store.Location, change api.ServerChange) error {
 		return tools.Invalid("command", "has an unfinished quote or escape")
 	case len(words) == 0 || words[0] == "":
 		return tools.Invalid("command", "names no program")
-	case namedValue.MatchString(words[0]):
+	case assignment.MatchString(words[0]):
 		return tools.Invalid("command", "starts with a variable, which only a shell would set; put it in env")
 	}
 	location.Command = command
@@ -124,16 +125,16 @@ func changeProgram(location *store.Location, change api.ServerChange) error {
 			if i < len(before.Args) {
 				stored, shown = before.Args[i], masked.Args[i]
 			}
-			if location.Args[i], err = unmask(fmt.Sprintf("args.%d", i), &word, stored, shown); err != nil {
+			if location.Args[i], err = secret.Unmask(fmt.Sprintf("args.%d", i), &word, stored, shown); err != nil {
 				return err
 			}
 		}
 	}
-	if assign(&location.Dir, change.Cwd); location.Dir != "" && !filepath.IsAbs(location.Dir) {
+	if optional.Assign(&location.Dir, change.Cwd); location.Dir != "" && !filepath.IsAbs(location.Dir) {
 		return tools.Invalid("cwd", "must be an absolute path")
 	}
 	given := map[string]*api.Headers{"headers": change.Headers, "env": (*api.Headers)(change.Env)}
-	return changeValues(location, valueOf(change.ClearHeaders), checkVariable, given)
+	return changeValues(location, optional.Value(change.ClearHeaders), checkVariable, given)
 }
 
 // changeValues replaces the headers or variables with those of the given fields, if any field is given.
@@ -154,9 +155,9 @@ func changeValues(location *store.Location, clearAll bool, check func(name, valu
 			stored, has := location.Values[name]
 			var shown string
 			if has {
-				shown = Redacted
+				shown = secret.Redacted
 			}
-			plain, err := unmask(field+"."+name, &value, stored, shown)
+			plain, err := secret.Unmask(field+"."+name, &value, stored, shown)
 			if err != nil {
 				return err
 			}
@@ -164,7 +165,7 @@ func changeValues(location *store.Location, clearAll bool, check func(name, valu
 				return tools.Invalid(field+"."+name, problem)
 			}
 			// Replies show the variables under both names, so an edit to one arrives beside the other's mask.
-			if _, taken := values[name]; !taken || value != Redacted {
+			if _, taken := values[name]; !taken || value != secret.Redacted {
 				values[name] = plain
 			}
 		}
@@ -175,49 +176,9 @@ func changeValues(location *store.Location, clearAll bool, check func(name, valu
 	return nil
 }
 
-// transportHeaders are set by the gateway or by HTTP itself.
-var transportHeaders = []string{"Host", "Content-Length", "Transfer-Encoding", "Connection", "Mcp-Session-Id"}
-
-func checkHeader(name, value string) string {
-	switch {
-	case !httpguts.ValidHeaderFieldName(name):
-		return "is not a header name"
-	case slices.Contains(transportHeaders, http.CanonicalHeaderKey(name)):
-		return "is set by the gateway"
-	case !httpguts.ValidHeaderFieldValue(value):
-		return "holds a line break or another control character"
-	}
-	return ""
-}
-
 func checkVariable(name, _ string) string {
 	if name == "" || strings.ContainsAny(name, "=\x00") {
 		return "is not a variable name"
 	}
 	return ""
-}
-
-// unmask returns the value that a field is to have. One that is absent, or came back as it was shown,
-// keeps what is stored; a mask anywhere else is refused, so that it never becomes the value.
-func unmask(field string, given *string, stored, shown string) (string, error) {
-	switch {
-	case given == nil || *given == shown && shown != "":
-		return stored, nil
-	case strings.Contains(*given, Redacted):
-		return "", tools.Invalid(field, "holds the mask "+Redacted+"; send the real value, or the field exactly as it was shown")
-	case strings.Contains(*given, "\x00"):
-		return "", tools.Invalid(field, "holds a NUL character")
-	}
-	return *given, nil
-}
-
-func assign[T any](field, given *T) {
-	if given != nil {
-		*field = *given
-	}
-}
-
-func valueOf[T any](given *T) (value T) {
-	assign(&value, given)
-	return value
 }

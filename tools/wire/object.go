@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 // Value is one JSON value, as written. Nil means absent.
@@ -33,6 +34,9 @@ type Object []Member
 // Lenient makes the JSON library accept what peers may send inside a payload: lone surrogates, which
 // JavaScript writes, and repeated names, which are the receiver's business.
 var Lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// ModelOptions encode the generated models, whose tags mean what they do to encoding/json.
+var ModelOptions = json.JoinOptions(Lenient, jsonv1.OmitEmptyWithLegacySemantics(true), json.Deterministic(true), jsontext.PreserveRawStrings(true))
 
 // ErrRepeatedName marks an object whose members the gateway reads and that has one of them twice.
 var ErrRepeatedName = errors.New("a member is repeated")
@@ -197,7 +201,11 @@ func Int(n int64) Value { return strconv.AppendInt(nil, n, 10) }
 
 // Array returns elements as a JSON array.
 func Array(elements ...Value) Value {
-	array := Value{'['}
+	size := len("[]") + len(elements)
+	for _, element := range elements {
+		size += len(element)
+	}
+	array := append(make(Value, 0, size), '[')
 	for i, element := range elements {
 		if i > 0 {
 			array = append(array, ',')
@@ -209,7 +217,7 @@ func Array(elements ...Value) Value {
 
 // Marshal encodes a value of one of our own types, all of which have a JSON form.
 func Marshal[T any](value T) Value {
-	data, err := json.Marshal(value, Lenient, json.Deterministic(true), jsontext.PreserveRawStrings(true))
+	data, err := json.Marshal(value, ModelOptions)
 	if err != nil {
 		panic(fmt.Sprintf("wire: encode %T: %v", value, err))
 	}

@@ -3,6 +3,8 @@ package wire
 import (
 	"bytes"
 	"crypto/rand"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // InputRequired returns a result that asks a stateless client for input. Each member of requests is an
@@ -61,7 +63,7 @@ func HandshakeResult(result Object) Object {
 	if structured := result.Get("structuredContent"); structured != nil && structured.Kind() != '{' {
 		result = result.Without("structuredContent")
 		if len(result.Array("content")) == 0 {
-			result = result.With("content", Array(textBlock(string(structured))))
+			result = result.With("content", Array(TextBlock(structured)))
 		}
 	}
 	return result
@@ -104,7 +106,7 @@ func downgradeBlock(value Value, version string) Value {
 	block := AsObject(value)
 	switch kind := block.Text("type"); {
 	case kind == "resource_link":
-		return textBlock(string(value))
+		return TextBlock(value)
 	case kind == "audio" && version < AssumedVersion && block.Get("data") != nil:
 		resource := Object{{"uri", String("toolyard:audio")}, {"mimeType", String(block.Text("mimeType"))}, {"blob", block.Get("data")}}
 		return Object{{"type", String("resource")}, {"resource", resource.Value()}}.Value()
@@ -124,6 +126,9 @@ func MapArray(o Object, name string, change func(Value) Value) Object {
 	return o.With(name, Array(elements...))
 }
 
-func textBlock(text string) Value {
-	return Object{{"type", String("text")}, {"text", String(text)}}.Value()
+// TextBlock returns a content block of text.
+func TextBlock[Text ~string | ~[]byte](text Text) Value {
+	block := append(make(Value, 0, len(text)+len(text)/8+32), `{"type":"text","text":`...)
+	block, _ = jsontext.AppendQuote(block, text) // An error only reports replaced bad UTF-8.
+	return append(block, '}')
 }

@@ -101,6 +101,9 @@ func readRefusal(response *http.Response) *StatusError {
 	if !strings.Contains(response.Header.Get("Content-Type"), "html") {
 		refusal.Detail = fmt.Sprintf("%.1000s", strings.Join(strings.Fields(string(body)), " "))
 	}
+	if target, err := response.Location(); err == nil {
+		refusal.Detail = "it has moved to " + egress.Origin(target) + target.EscapedPath()
+	}
 	return refusal
 }
 

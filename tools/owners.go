@@ -1,0 +1,98 @@
+package tools
+
+import (
+	"context"
+	"slices"
+
+	"github.com/toolyard-mcp/toolyard/store"
+)
+
+// Owner is the id of the user or the organization that a source belongs to.
+type Owner string
+
+// OwnerOf returns the owner of a source that a user created, perhaps for an organization.
+func OwnerOf(userID string, organizationID *string) Owner {
+	if organizationID != nil {
+		return Owner(*organizationID)
+	}
+	return Owner(userID)
+}
+
+// Calls reports whether an owner's sources are in the caller's catalog.
+func (c *Caller) Calls(owner Owner) bool {
+	return string(owner) == c.UserID || string(owner) == c.OrganizationID && c.Sees(owner)
+}
+
+// Sees reports whether the caller may know of an owner's sources.
+func (c *Caller) Sees(owner Owner) bool {
+	return string(owner) == c.UserID || c.Roles[string(owner)] != ""
+}
+
+// Manages reports whether the caller may change and test an owner's sources.
+func (c *Caller) Manages(owner Owner) bool {
+	role := c.Roles[string(owner)]
+	return string(owner) == c.UserID || role == store.RoleOwner || role == store.RoleAdmin
+}
+
+// ErrNotAdmin is the error for a caller who sees a source and does not manage it.
+var ErrNotAdmin = Errorf(CodeForbidden, "only the organization's owners and admins may change or test its sources")
+
+func (c *Caller) checkMember(organizationID string) error {
+	if c.Roles[organizationID] == "" {
+		return Errorf(CodeForbidden, "you are not a member of the organization %.100q", organizationID)
+	}
+	return nil
+}
+
+// CheckCreates returns an error unless the caller may add a source to an organization. Anyone may add a
+// personal one, for which the id is empty.
+func (c *Caller) CheckCreates(organizationID string) error {
+	if organizationID == "" || c.Manages(Owner(organizationID)) && organizationID != c.UserID {
+		return nil
+	}
+	if err := c.checkMember(organizationID); err != nil {
+		return err
+	}
+	return ErrNotAdmin
+}
+
+// Filter chooses sources to list. The zero value chooses all of the caller's personal ones.
+type Filter struct {
+	// OrganizationID chooses that organization's sources instead.
+	OrganizationID string
+	// All chooses the personal ones together with those of the organization, by default the credential's.
+	All   bool
+	Limit int
+}
+
+// Owners returns whose sources a filter chooses.
+func (c *Caller) Owners(filter Filter) (owners []Owner, err error) {
+	if filter.All || filter.OrganizationID == "" {
+		owners = append(owners, Owner(c.UserID))
+	}
+	if filter.All && filter.OrganizationID == "" {
+		filter.OrganizationID = c.OrganizationID
+	}
+	if filter.OrganizationID != "" {
+		return append(owners, Owner(filter.OrganizationID)), c.checkMember(filter.OrganizationID)
+	}
+	return owners, nil
+}
+
+// WithTakenSlugs calls add with the slugs of every source, of any kind, that someone may see beside the
+// owner's. No other source gets a slug until add has published its own and returned.
+func (c *Catalog) WithTakenSlugs(ctx context.Context, db *store.Store, owner Owner, add func(taken map[string]bool) error) error {
+	c.naming.Lock()
+	defer c.naming.Unlock()
+	neighbours, err := db.Neighbours(ctx, string(owner))
+	if err != nil {
+		return err
+	}
+	taken := map[string]bool{}
+	for _, entry := range c.snapshot().entries {
+		if slices.Contains(neighbours, string(entry.Owner)) {
+			taken[entry.Slug] = true
+		}
+	}
+	return add(taken)
+}

@@ -1,0 +1,193 @@
+package rest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/egress"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
+	"github.com/toolyard-mcp/toolyard/tools/rest/document"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+const toolsChanged = tools.KindSet(1 << tools.Tools)
+
+// Create makes an integration from the given endpoints, or else from its document's operations.
+func (r *Registry) Create(ctx context.Context, caller *tools.Caller, definition api.NewIntegration, brief bool) (api.Integration, error) {
+	record, err := newRecord(caller, definition)
+	if err != nil {
+		return api.Integration{}, err
+	}
+	// Credentials are checked before a document is fetched.
+	if _, err := newCredentials(api.AuthType(record.Access.AuthType), authOf(record.Access)); err != nil {
+		return api.Integration{}, err
+	}
+	parsed := api.ParseResult{Endpoints: optional.Value(definition.Endpoints), RawSpec: definition.RawSpec}
+	if record.Selection.ByHand {
+		err = completeAll(parsed.Endpoints)
+	} else {
+		parsed, err = r.takeOperations(ctx, caller, &record, definition)
+	}
+	if err != nil {
+		return api.Integration{}, err
+	}
+	if record.Access.Base.URL == "" {
+		return api.Integration{}, tools.Invalid("baseUrl", "is required, since no document gives a whole URL for the API's server")
+	}
+	if kind := wire.Value(parsed.RawSpec).Kind(); kind != '{' && kind != '"' {
+		parsed.RawSpec = api.RawSpec("{}")
+	}
+	var created *integration
+	var warnings []api.ImportNote
+	err = r.catalog.WithTakenSlugs(ctx, r.store, tools.OwnerOf(record.UserID, record.OrganizationID), func(taken map[string]bool) (err error) {
+		record.Slug = tools.NewSlug(record.Name, taken)
+		if created, warnings, err = r.build(record, parsed.Endpoints); err != nil {
+			return err
+		}
+		if err = r.save(ctx, created, true, parsed.RawSpec); err == nil {
+			r.publish(new(slot), created, toolsChanged)
+		}
+		return err
+	})
+	if err != nil {
+		return api.Integration{}, err
+	}
+	shown := created.present(caller, brief)
+	if shown.Warnings, shown.Skipped = mergeNotes(parsed.Warnings, warnings), parsed.Skipped; !brief {
+		shown.RawSpec = parsed.RawSpec
+	}
+	return shown, nil
+}
+
+func newRecord(caller *tools.Caller, definition api.NewIntegration) (store.Integration, error) {
+	organizationID, now := optional.Value(definition.OrganizationID), store.Now()
+	if err := caller.CheckCreates(organizationID); err != nil {
+		return store.Integration{}, err
+	}
+	record := store.Integration{
+		ID: store.NewID(IDPrefix), UserID: caller.UserID, OrganizationID: optional.Of(organizationID),
+		Access: store.Access{AuthType: string(api.AuthTypeNONE)}, CallSeconds: tools.DefaultCallSeconds, CreatedAt: now, UpdatedAt: now,
+		Selection: store.Selection{ByHand: definition.Endpoints != nil, AllowWrites: definition.AllowWrites},
+	}
+	if !record.Selection.ByHand {
+		record.Selection.Tags = append(record.Selection.Tags, definition.Tags...)
+		record.Selection.OperationIDs = append(record.Selection.OperationIDs, definition.OperationIds...)
+	}
+	if _, err := changeURL(caller, "specUrl", &record.Access.Spec, definition.SpecURL); err != nil {
+		return record, err
+	}
+	err := applyChange(caller, &record, api.IntegrationChange{
+		Name: &definition.Name, Description: definition.Description, BaseURL: definition.BaseURL,
+		AuthType: definition.AuthType, AuthConfig: definition.AuthConfig, CallTimeout: definition.CallTimeout,
+	})
+	return record, err
+}
+
+// takeOperations parses the document and gives the record its base URL, if it has none.
+func (r *Registry) takeOperations(ctx context.Context, caller *tools.Caller, record *store.Integration, definition api.NewIntegration) (api.ParseResult, error) {
+	spec := record.Access.Spec
+	var chosen func(document.Candidate) bool
+	if record.Selection.Tags != nil || record.Selection.OperationIDs != nil {
+		chosen = func(c document.Candidate) bool { return selects(record.Selection, c.OperationID, c.Tags) }
+	}
+	parsed, err := r.parse(ctx, spec, api.DocumentSource{RawSpec: definition.RawSpec, Files: definition.Files}, chosen)
+	if err == nil {
+		err = checkSelection(record.Selection, parsed)
+	}
+	if err != nil {
+		return parsed, err
+	}
+	for i := range parsed.Endpoints {
+		if record.Selection.AllowWrites {
+			parsed.Endpoints[i].RequiresApproval = new(false)
+		}
+	}
+	if base, err := egress.ParseURL(parsed.BaseURL); record.Access.Base.URL == "" && err == nil {
+		// A document that the caller sent is their own word. One that was fetched has their trust only for its own origin.
+		trusted := caller.Operator
+		if home, err := egress.ParseURL(spec.URL); err == nil && textOf(definition.RawSpec) == nil {
+			trusted = trusted && egress.SameOrigin(home, base)
+		}
+		record.Access.Base = store.EnteredURL{URL: parsed.BaseURL, Operator: trusted}
+	} else {
+		parsed.Warnings = withoutNoServer(parsed.Warnings)
+	}
+	return parsed, nil
+}
+
+func withoutNoServer(warnings []api.ImportNote) []api.ImportNote {
+	return slices.DeleteFunc(warnings, func(note api.ImportNote) bool { return note.Reason == document.NoServer })
+}
+
+// checkSelection refuses a tag or an operation that chose nothing, which is most likely a slip.
+func checkSelection(selection store.Selection, parsed api.ParseResult) error {
+	chooses := func(one store.Selection) bool {
+		return slices.ContainsFunc(parsed.Endpoints, func(e api.Endpoint) bool { return selects(one, e.OperationID, e.Tags) })
+	}
+	for _, tag := range selection.Tags {
+		if !chooses(store.Selection{Tags: []string{tag}}) {
+			return tools.Invalid("tags", fmt.Sprintf("has %.100q, which no usable operation of the document has", tag))
+		}
+	}
+	for _, id := range selection.OperationIDs {
+		if !chooses(store.Selection{OperationIDs: []string{id}}) {
+			return tools.Invalid("operationIds", fmt.Sprintf("has %.200q, which no usable operation of the document has", id))
+		}
+	}
+	if len(parsed.Endpoints) > 0 {
+		return nil
+	}
+	failure := tools.Errorf(tools.CodeBadRequest, "the document has no operation that can become a tool")
+	if len(parsed.Skipped) > 0 {
+		return failure.WithHint("%s was skipped: %s.", parsed.Skipped[0].Operation, parsed.Skipped[0].Reason)
+	}
+	return failure
+}
+
+// mergeNotes adds the notes that are not there yet.
+func mergeNotes(notes, more []api.ImportNote) []api.ImportNote {
+	seen := make(map[api.ImportNote]bool, len(notes))
+	for _, note := range notes {
+		seen[note] = true
+	}
+	return append(notes, slices.DeleteFunc(more, func(note api.ImportNote) bool { return seen[note] })...)
+}
+
+// Update changes the given fields of an integration.
+func (r *Registry) Update(ctx context.Context, caller *tools.Caller, id string, change api.IntegrationChange, brief bool) (shown api.Integration, err error) {
+	err = r.change(caller, id, func(in *slot, current *integration) error {
+		if change == (api.IntegrationChange{}) {
+			return tools.Invalid("body", "has no field to change")
+		}
+		record, endpoints := current.record, slices.Clone(current.endpoints)
+		if err := applyChange(caller, &record, change); err != nil {
+			return err
+		}
+		if record.UpdatedAt = store.Now(); change.Endpoints != nil {
+			endpoints = *change.Endpoints
+			if err := completeAll(endpoints); err != nil {
+				return err
+			}
+		}
+		next, warnings, err := r.build(record, endpoints)
+		if err == nil {
+			err = r.save(ctx, next, change.Endpoints != nil, nil)
+		}
+		if err != nil {
+			return err
+		}
+		r.publish(in, next, toolsChanged)
+		if shown, err = r.presentWhole(ctx, caller, next, brief); change.Endpoints != nil {
+			shown.Warnings = warnings
+		}
+		if record.Access.AuthType != current.record.Access.AuthType && record.Access.AuthType != string(optional.Value(change.AuthType)) {
+			shown.Warnings = append(shown.Warnings, api.ImportNote{Reason: "the credentials were dropped, because they were given for another origin"})
+		}
+		return err
+	})
+	return shown, err
+}

@@ -1,0 +1,135 @@
+// Package rest puts REST APIs behind the gateway.
+//
+// Package document reads an OpenAPI document into endpoints, and package operation turns an endpoint into a
+// tool's input and arguments into a request. This package stores integrations, holds their credentials,
+// sends the requests and turns the replies into results.
+package rest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/egress"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
+	"github.com/toolyard-mcp/toolyard/tools/rest/operation"
+	"github.com/toolyard-mcp/toolyard/tools/secret"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+// integration is one version of a REST API. A change makes a new one, so a call uses the very endpoint
+// and credentials that the gate judged.
+type integration struct {
+	record store.Integration
+	client *client
+	*toolset
+	// failure is set while the last request could not reach the API.
+	failure atomic.Pointer[string]
+}
+
+func (n *integration) owner() tools.Owner {
+	return tools.OwnerOf(n.record.UserID, n.record.OrganizationID)
+}
+
+func (n *integration) entry() *tools.Entry {
+	return &tools.Entry{ID: n.record.ID, Slug: n.record.Slug, Owner: n.owner(), Source: n, Connected: true, Listing: n.listing}
+}
+
+var errOnlyTools = wire.Errorf(wire.CodeMethodNotFound, "a REST API has only tools")
+
+// Call implements tools.Source. Bad arguments and an API's own refusal are results, so that a model sees them.
+func (n *integration) Call(ctx context.Context, request *tools.Request) (*wire.Message, error) {
+	if request.Tool == nil {
+		return nil, errOnlyTools
+	}
+	called := n.byName[request.Tool.Name]
+	built, err := called.operation().Request(request.Params.Get("arguments"), false)
+	if invalid, ok := errors.AsType[*tools.Error](err); ok {
+		return errorResult("Nothing was sent, because of the arguments: " + invalid.Message), nil
+	} else if err != nil {
+		return nil, err
+	}
+	manages := request.Caller.Manages(n.owner())
+	x, err := n.send(ctx, called, built, time.Duration(n.record.CallSeconds)*time.Second, manages)
+	if err != nil {
+		return nil, err
+	}
+	result := n.client.toolResult(x, manages)
+	if result.Size() > wire.MaxMessage {
+		return nil, tools.Errorf(tools.CodeUpstream, "the request ran, but the reply of %s would make a message larger than the limit of 32 MiB", n.record.Slug)
+	}
+	return result, nil
+}
+
+// send makes a request, and keeps track of whether the API can be reached.
+func (n *integration) send(ctx context.Context, called *tool, request *operation.Request, limit time.Duration, explain bool) (*exchange, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	x, err := n.client.send(ctx, called.Endpoint, request)
+	switch {
+	case err == nil:
+		if n.failure.Load() != nil {
+			n.failure.Store(nil)
+		}
+		return x, nil
+	case errors.Is(ctx.Err(), context.Canceled):
+		return x, ctx.Err()
+	case ctx.Err() != nil:
+		n.failure.Store(new(fmt.Sprintf("it did not answer within %v", limit)))
+		return x, tools.Errorf(tools.CodeTimeout, "%s did not answer within %v", n.record.Slug, limit)
+	}
+	cause := n.client.redact(x, err.Error())
+	if !errors.Is(err, errReplyTooLarge) {
+		if n.failure.Store(&cause); !explain {
+			cause = hiddenCause
+		}
+	}
+	return x, tools.Errorf(tools.CodeUpstream, "%s failed: %s", n.record.Slug, cause)
+}
+
+const hiddenCause = "it cannot be reached; the organization's admins can see why"
+
+// Subscribe implements tools.Source.
+func (*integration) Subscribe(context.Context, *tools.Caller, wire.Era, string, func(wire.Object)) (func(), error) {
+	return nil, errOnlyTools
+}
+
+// Listed implements tools.Source. The list changes only when someone changes it.
+func (*integration) Listed(*tools.Caller) {}
+
+// present returns the integration as the caller may see it, without its document.
+func (n *integration) present(caller *tools.Caller, brief bool) api.Integration {
+	record, manages := n.record, caller.Manages(n.owner())
+	show := func(text string) string {
+		if address, err := egress.ParseURL(text); err != nil {
+			return ""
+		} else if !manages {
+			return egress.Origin(address)
+		}
+		return new(secret.Masker).URL(text)
+	}
+	shown := api.Integration{
+		ID: record.ID, Slug: record.Slug, UserID: record.UserID, OrganizationID: record.OrganizationID,
+		Name: record.Name, Description: optional.Of(record.Description), CallTimeout: record.CallSeconds,
+		SpecURL: optional.Of(show(record.Access.Spec.URL)), BaseURL: show(record.Access.Base.URL), AuthType: api.AuthType(record.Access.AuthType),
+		EndpointCount: len(n.endpoints), ToolCount: len(n.listing.Items[tools.Tools]), ApprovalCount: n.approvals,
+		Status: api.IntegrationStatusCONNECTED, LastError: n.failure.Load(), CreatedAt: record.CreatedAt, UpdatedAt: record.UpdatedAt,
+	}
+	if shown.LastError != nil {
+		if shown.Status = api.IntegrationStatusERROR; !manages {
+			shown.LastError = new(hiddenCause)
+		}
+	}
+	if manages {
+		shown.AuthConfig = new(maskAuth(new(secret.Masker), authOf(record.Access)))
+	}
+	if !brief {
+		shown.Endpoints = n.endpoints
+	}
+	return shown
+}

@@ -1,0 +1,211 @@
+package rest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/egress"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+// IDPrefix starts every integration's id.
+const IDPrefix = "openapi"
+
+// Config is what a Registry works with. Every field is required.
+type Config struct {
+	Store   *store.Store
+	Catalog *tools.Catalog
+	Gate    *tools.Gate
+	Egress  *egress.Policy
+}
+
+// Registry holds the integrations. Each method checks the caller's rights, and someone else's id fails
+// exactly as an unknown one does. It is safe for concurrent use.
+type Registry struct {
+	store   *store.Store
+	catalog *tools.Catalog
+	gate    *tools.Gate
+	egress  *egress.Policy
+
+	mu   sync.Mutex
+	byID map[string]*slot
+}
+
+// slot holds the current version of an integration.
+type slot struct {
+	// changing is held from reading the current version to replacing it.
+	changing sync.Mutex
+	// current is nil once the integration is removed.
+	current atomic.Pointer[integration]
+}
+
+// Open loads the stored integrations into the catalog.
+func Open(ctx context.Context, config Config) (*Registry, error) {
+	r := &Registry{store: config.Store, catalog: config.Catalog, gate: config.Gate, egress: config.Egress, byID: map[string]*slot{}}
+	records, err := r.store.Integrations(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, record := range records {
+		var endpoints []api.Endpoint
+		stored, err := r.store.IntegrationPart(ctx, record.ID, store.PartEndpoints)
+		if err == nil {
+			err = json.UnmarshalRead(stored, &endpoints, wire.Lenient)
+		}
+		var loaded *integration
+		if err == nil {
+			loaded, _, err = r.build(record, endpoints)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("load integration %s: %w", record.Slug, err)
+		}
+		r.publish(new(slot), loaded, 0)
+	}
+	return r, nil
+}
+
+// build makes a version, which takes the endpoints over.
+func (r *Registry) build(record store.Integration, endpoints []api.Endpoint) (n *integration, warnings []api.ImportNote, err error) {
+	n = &integration{record: record}
+	if n.client, err = newClient(r.egress, record.Access); err != nil {
+		return nil, nil, err
+	}
+	n.toolset, warnings, err = newToolset(record.Slug, endpoints, n.client.credentials.slots)
+	return n, warnings, err
+}
+
+// save stores a version, with its endpoints if they changed and its document if one is given.
+func (r *Registry) save(ctx context.Context, n *integration, withEndpoints bool, document api.RawSpec) error {
+	parts := map[store.Part]func(io.Writer) error{}
+	if withEndpoints {
+		parts[store.PartEndpoints] = func(w io.Writer) error { return json.MarshalWrite(w, n.endpoints, wire.ModelOptions) }
+	}
+	if document != nil {
+		parts[store.PartDocument] = func(w io.Writer) error {
+			_, err := w.Write(document)
+			return err
+		}
+	}
+	return r.store.SaveIntegration(context.WithoutCancel(ctx), n.record, parts)
+}
+
+func (r *Registry) publish(to *slot, n *integration, changed tools.KindSet) {
+	to.current.Store(n)
+	r.mu.Lock()
+	r.byID[n.record.ID] = to
+	r.mu.Unlock()
+	r.catalog.Publish(n.entry(), changed, "")
+}
+
+// document returns an integration's stored document, or nil if it has none.
+func (r *Registry) document(ctx context.Context, id string) (api.RawSpec, error) {
+	stored, err := r.store.IntegrationPart(ctx, id, store.PartDocument)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(stored)
+}
+
+func (r *Registry) find(caller *tools.Caller, id string) (*slot, *integration, error) {
+	r.mu.Lock()
+	found := r.byID[id]
+	r.mu.Unlock()
+	if found != nil {
+		if n := found.current.Load(); n != nil && caller.Sees(n.owner()) {
+			return found, n, nil
+		}
+	}
+	return nil, nil, tools.UnknownSource(id)
+}
+
+func (r *Registry) findManaged(caller *tools.Caller, id string) (*slot, *integration, error) {
+	found, n, err := r.find(caller, id)
+	if err == nil && !caller.Manages(n.owner()) {
+		return nil, nil, tools.ErrNotAdmin
+	}
+	return found, n, err
+}
+
+// change calls edit with the current version of an integration, while no one else changes it.
+func (r *Registry) change(caller *tools.Caller, id string, edit func(*slot, *integration) error) error {
+	found, _, err := r.findManaged(caller, id)
+	if err != nil {
+		return err
+	}
+	found.changing.Lock()
+	defer found.changing.Unlock()
+	if current := found.current.Load(); current != nil {
+		return edit(found, current)
+	}
+	return tools.UnknownSource(id)
+}
+
+// List returns integrations, last changed first, without their documents.
+func (r *Registry) List(caller *tools.Caller, filter tools.Filter, brief bool) ([]api.Integration, error) {
+	owners, err := caller.Owners(filter)
+	if err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	slots := slices.Collect(maps.Values(r.byID))
+	r.mu.Unlock()
+	list := []api.Integration{}
+	for _, each := range slots {
+		if n := each.current.Load(); n != nil && slices.Contains(owners, n.owner()) {
+			list = append(list, n.present(caller, brief))
+		}
+	}
+	slices.SortFunc(list, func(a, b api.Integration) int { return b.UpdatedAt.Compare(a.UpdatedAt) })
+	if filter.Limit > 0 {
+		list = list[:min(len(list), filter.Limit)]
+	}
+	return list, nil
+}
+
+// Get returns one integration.
+func (r *Registry) Get(ctx context.Context, caller *tools.Caller, id string, brief bool) (api.Integration, error) {
+	_, n, err := r.find(caller, id)
+	if err != nil {
+		return api.Integration{}, err
+	}
+	return r.presentWhole(ctx, caller, n, brief)
+}
+
+func (r *Registry) presentWhole(ctx context.Context, caller *tools.Caller, n *integration, brief bool) (shown api.Integration, err error) {
+	if shown = n.present(caller, brief); !brief && caller.Manages(n.owner()) {
+		shown.RawSpec, err = r.document(ctx, n.record.ID)
+	}
+	return shown, err
+}
+
+// Delete removes an integration. One that is unknown counts as removed.
+func (r *Registry) Delete(ctx context.Context, caller *tools.Caller, id string) error {
+	err := r.change(caller, id, func(from *slot, n *integration) error {
+		if err := r.store.DeleteIntegration(context.WithoutCancel(ctx), id); err != nil {
+			return err
+		}
+		from.current.Store(nil)
+		r.mu.Lock()
+		delete(r.byID, id)
+		r.mu.Unlock()
+		r.catalog.Remove(n.entry())
+		return nil
+	})
+	if failure, ok := errors.AsType[*tools.Error](err); ok && failure.Code == tools.CodeNotFound {
+		return nil
+	}
+	return err
+}
