@@ -16,20 +16,33 @@ import (
 )
 
 type addCommand struct {
-	Name    string   `arg:"" help:"The server's name. Its tools are prefixed with a slug made from it."`
-	Command []string `arg:"" optional:"" name:"url-or-command" help:"A URL, or after -- a command and its arguments."`
+	Name    string   `arg:"" help:"The name of the server or REST API. Its tools are prefixed with a slug made from it."`
+	Command []string `arg:"" optional:"" name:"url-or-command" help:"An MCP server's URL, or after -- a command and its arguments."`
 
+	Header      []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header for the URL or the REST API."`
+	BearerEnv   string   `placeholder:"VAR" help:"Send this variable's value to the URL or the REST API as a bearer token."`
+	CallTimeout string   `placeholder:"2m" help:"Fail a call after this long without progress (default 2m)."`
+	manageFlags
+	mcpFlags  `group:"For an MCP server"`
+	restFlags `group:"For a REST API"`
+}
+
+// mcpFlags are add's flags for an MCP server.
+type mcpFlags struct {
 	URL         string   `placeholder:"URL" help:"The URL of a remote server."`
 	Env         []string `short:"e" sep:"none" placeholder:"NAME[=VALUE]" help:"A variable for the command. A bare name takes its value from this shell."`
 	Cwd         string   `placeholder:"DIR" help:"Where the command starts."`
-	Header      []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header for the URL."`
-	BearerEnv   string   `placeholder:"VAR" help:"Send this variable's value to the URL as a bearer token."`
 	Shared      bool     `help:"Let all users share one child or session."`
 	Roots       bool     `help:"Offer clients' roots to the server."`
 	IdleTimeout string   `placeholder:"10m|never" help:"Stop the server after this long without use (default 10m)."`
-	CallTimeout string   `placeholder:"2m" help:"Fail a call after this long without progress (default 2m)."`
 	NoConnect   bool     `help:"Register the server and leave it disconnected."`
-	manageFlags
+}
+
+func (f mcpFlags) given() []string {
+	return givenFlags(map[string]bool{
+		"--url": f.URL != "", "--env": f.Env != nil, "--cwd": f.Cwd != "", "--shared": f.Shared, "--roots": f.Roots,
+		"--idle-timeout": f.IdleTimeout != "", "--no-connect": f.NoConnect,
+	})
 }
 
 const (
@@ -39,19 +52,31 @@ const (
 )
 
 func (c *addCommand) Run(ctx context.Context, t terminal, data dataDir) error {
+	if c.OpenAPI != nil {
+		return c.addIntegration(ctx, t, data)
+	}
+	return c.addServer(ctx, t, data)
+}
+
+func (c *addCommand) reachIfNameIsFree(ctx context.Context, data dataDir) (*gateway, error) {
+	g, sources, err := c.list(ctx, data)
+	for _, other := range sources {
+		if strings.EqualFold(other.name, c.Name) || other.slug == c.Name {
+			return nil, tools.Errorf(tools.CodeBadRequest, "%s named %q exists", other.noun(), c.Name).
+				WithHint("Choose another name, or first run: toolyard remove %s", other.slug)
+		}
+	}
+	return g, err
+}
+
+func (c *addCommand) addServer(ctx context.Context, t terminal, data dataDir) error {
 	definition, err := c.definition()
 	if err != nil {
 		return err
 	}
-	g, servers, err := c.list(ctx, data)
+	g, err := c.reachIfNameIsFree(ctx, data)
 	if err != nil {
 		return err
-	}
-	for _, other := range servers {
-		if strings.EqualFold(other.Name, c.Name) || other.Slug == c.Name {
-			return tools.Errorf(tools.CodeBadRequest, "a server named %q exists", c.Name).
-				WithHint("Choose another name, or first run: toolyard remove %s", other.Slug)
-		}
 	}
 	reply, err := decode[api.ServerReply](g.manage.CreateServer(ctx, nil, definition))
 	if err != nil {
@@ -70,7 +95,7 @@ func (c *addCommand) Run(ctx context.Context, t terminal, data dataDir) error {
 	case c.NoConnect:
 		say(t.out, "Added %s. To start it, run: toolyard connect %[1]s", server.Slug)
 	default:
-		say(t.out, "Added %s. Clients see %s", server.Slug, describeTools(server))
+		say(t.out, "Added %s. Clients see %s", server.Slug, describeTools(len(server.CachedTools), server.Slug))
 		printProblems(t.out, server.Problems)
 	}
 	return nil
@@ -91,13 +116,16 @@ func undoAdd(ctx context.Context, t terminal, g *gateway, server api.Server, cau
 }
 
 func (c *addCommand) definition() (definition api.NewServer, err error) {
+	if flags := c.restFlags.given(); len(flags) > 0 {
+		return definition, fmt.Errorf("flags for a REST API need --openapi FILE_OR_URL: %s", strings.Join(flags, ", "))
+	}
 	words, target := c.Command, c.URL
 	if target == "" && len(words) > 0 && strings.Contains(words[0], "://") {
 		target, words = words[0], words[1:]
 	}
 	switch {
 	case (target == "") == (len(words) == 0):
-		err = errors.New("give either a URL or a command: toolyard add NAME URL, or toolyard add NAME -- COMMAND ARGS")
+		err = errors.New("give either a URL or a command: toolyard add NAME URL, or toolyard add NAME -- COMMAND ARGS; a REST API takes --openapi")
 	case target != "":
 		definition, err = c.remote(target)
 	default:
@@ -121,23 +149,18 @@ func (c *addCommand) remote(target string) (api.NewServer, error) {
 	if len(c.Env) > 0 || c.Cwd != "" {
 		return api.NewServer{}, errors.New("--env and --cwd are for a command; a URL takes --header and --bearer-env")
 	}
-	headers := api.Headers{}
-	for _, header := range c.Header {
-		at := strings.IndexAny(header, ":=")
-		if at < 1 {
-			return api.NewServer{}, errors.New("--header takes 'NAME: VALUE'")
-		}
-		headers[strings.TrimSpace(header[:at])] = strings.TrimSpace(header[at+1:])
+	headers, err := parseHeaders(c.Header)
+	if err != nil {
+		return api.NewServer{}, err
 	}
 	if c.BearerEnv != "" {
-		token := strings.TrimSpace(os.Getenv(c.BearerEnv))
-		if token == "" {
-			// The flag's value is not repeated, in case it is the token itself.
-			return api.NewServer{}, errors.New("--bearer-env takes the name of an exported variable, and that one is not set")
+		token, err := secretFrom("--bearer-env", c.BearerEnv)
+		if err != nil {
+			return api.NewServer{}, err
 		}
 		headers["Authorization"] = "Bearer " + token
 	}
-	return api.NewServer{Transport: api.TransportSSE, EndpointURL: &target, Headers: &headers}, nil
+	return api.NewServer{Transport: api.TransportSSE, EndpointURL: &target, Headers: new(api.Headers(headers))}, nil
 }
 
 func (c *addCommand) program(words []string) (api.NewServer, error) {

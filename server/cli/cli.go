@@ -23,11 +23,12 @@ type commands struct {
 	Data dataDir `env:"TOOLYARD_DATA" default:"${data}" type:"path" placeholder:"DIR" help:"The data directory (default ${default})."`
 
 	Serve      serveCommand      `cmd:"" help:"Run the gateway."`
-	Add        addCommand        `cmd:"" help:"Register and connect a server: add NAME -- COMMAND ARGS..., or add NAME URL."`
-	Remove     removeCommand     `cmd:"" help:"Stop and remove servers."`
+	Add        addCommand        `cmd:"" help:"Add a server or a REST API: add NAME -- COMMAND ARGS..., add NAME URL, or add NAME --openapi FILE_OR_URL."`
+	Remove     removeCommand     `cmd:"" help:"Remove servers and REST APIs."`
+	Refresh    refreshCommand    `cmd:"" help:"Read the documents of REST APIs again."`
 	Connect    connectCommand    `cmd:"" help:"Start servers and offer their tools."`
 	Disconnect disconnectCommand `cmd:"" help:"Stop servers and withdraw their tools."`
-	Status     statusCommand     `cmd:"" help:"List the servers, or show one in detail."`
+	Status     statusCommand     `cmd:"" help:"List the servers and REST APIs, or show one in detail."`
 	Tools      toolsCommand      `cmd:"" help:"List the tools that clients see."`
 	Call       callCommand       `cmd:"" help:"Call a tool."`
 	Import     importCommand     `cmd:"" help:"Register the servers of a client's configuration file or of an export."`

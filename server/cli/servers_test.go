@@ -95,7 +95,7 @@ func TestConnectDisconnectAndRemove(t *testing.T) {
 
 	contains(t, s.ok("disconnect", good.ID, "bad"), "Disconnected good-one", "Disconnected bad")
 	equal(t, s.server("Good One").Status, api.ServerStatusDISCONNECTED)
-	contains(t, s.fails("remove", "bad", "mistyped"), `no server "mistyped"`)
+	contains(t, s.fails("remove", "bad", "mistyped"), `no server or REST API "mistyped"`)
 	equal(t, len(s.servers()), 2)
 	s.ok("remove", "bad", "Good One", good.ID)
 	equal(t, len(s.servers()), 0)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -16,40 +17,61 @@ import (
 
 type statusCommand struct {
 	manageFlags
-	Name string `arg:"" optional:"" name:"server" help:"A slug, name or id."`
+	Name string `arg:"" optional:"" name:"name" help:"The slug, name or id of a server or REST API."`
 }
 
 func (c *statusCommand) Run(ctx context.Context, t terminal, data dataDir) error {
-	g, servers, err := c.list(ctx, data)
+	g, sources, err := c.list(ctx, data)
 	switch {
 	case err != nil:
 		return err
 	case c.Name != "":
-		server, err := findServer(servers, c.Name)
+		s, err := findSource(sources, c.Name)
 		if err != nil {
 			return err
 		}
 		if c.JSON {
-			return printJSON(t.out, server)
+			return printJSON(t.out, s)
 		}
-		return describe(t.out, g, server)
+		return describe(t.out, g, s)
 	case c.JSON:
-		return printJSON(t.out, servers)
-	case len(servers) == 0:
-		say(t.out, "The gateway at %s has no servers. Add one with toolyard add or toolyard import.", g.URL)
+		return printJSON(t.out, sources)
+	case len(sources) == 0:
+		say(t.out, "The gateway at %s has no servers or REST APIs. Add one with toolyard add or toolyard import.", g.URL)
 		return nil
 	}
-	rows := table{{"SERVER", "STATUS", "TOOLS", "DETAIL"}}
-	for _, server := range servers {
-		detail := location(server)
-		if server.LastError != nil {
-			detail = *server.LastError
-		} else if len(server.Problems) > 0 {
-			detail = "(" + count(len(server.Problems), "problem") + ") " + detail
-		}
-		rows.add(server.Slug, strings.ToLower(string(server.Status)), strconv.Itoa(len(server.CachedTools)), summary(detail))
+	rows := table{{"NAME", "STATUS", "TOOLS", "KIND", "DETAIL"}}
+	for _, s := range sources {
+		state := s.state()
+		rows.add(s.slug, state.status, strconv.Itoa(state.tools), string(s.kind()), summary(cmp.Or(state.lastError, state.detail)))
 	}
 	return rows.print(t.out)
+}
+
+// sourceState is what status shows of either kind of source.
+type sourceState struct {
+	organization, status, lastError string
+	tools, callTimeout              int
+	// detail is the table's last column while there is no error.
+	detail string
+}
+
+func (s source) state() sourceState {
+	if rest := s.integration; rest != nil {
+		return sourceState{
+			organization: valueOf(rest.OrganizationID), status: strings.ToLower(string(rest.Status)), lastError: valueOf(rest.LastError),
+			tools: rest.ToolCount, callTimeout: rest.CallTimeout, detail: rest.BaseURL,
+		}
+	}
+	server := *s.server
+	detail := location(server)
+	if len(server.Problems) > 0 {
+		detail = "(" + count(len(server.Problems), "problem") + ") " + detail
+	}
+	return sourceState{
+		organization: valueOf(server.OrganizationID), status: strings.ToLower(string(server.Status)), lastError: valueOf(server.LastError),
+		tools: len(server.CachedTools), callTimeout: server.CallTimeout, detail: detail,
+	}
 }
 
 // location is a server's URL or command line, as masked by the gateway.
@@ -60,46 +82,72 @@ func location(server api.Server) string {
 	return strings.TrimSpace(valueOf(server.Command) + " " + shellquote.Join(server.Args...))
 }
 
-func describe(w io.Writer, g *gateway, server api.Server) error {
+func describe(w io.Writer, g *gateway, s source) error {
 	var rows table
-	field := func(label, value string) {
-		if value != "" {
-			rows.add(label+":", value)
-		}
-	}
-	names := func(values *map[string]string) string {
-		return strings.Join(slices.Sorted(maps.Keys(valueOf(values))), ", ")
-	}
-	field("Name", server.Name)
-	field("Id", server.ID)
-	field("Organization", valueOf(server.OrganizationID))
-	field("Status", strings.ToLower(string(server.Status)))
-	field("Last error", valueOf(server.LastError))
-	field("Tools", describeTools(server))
-	field("Own endpoint", g.URL+"/mcp/servers/"+server.ID)
-	if server.Transport == api.TransportSSE {
-		field("URL", location(server))
-		field("Headers", names(server.Headers))
+	state := s.state()
+	rows.field("Name", s.name)
+	rows.field("Id", s.id)
+	rows.field("Kind", string(s.kind()))
+	rows.field("Organization", state.organization)
+	rows.field("Status", state.status)
+	rows.field("Last error", state.lastError)
+	rows.field("Tools", describeTools(state.tools, s.slug))
+	rows.field("Own endpoint", g.URL+ownEndpoint(s.id))
+	if s.server != nil {
+		describeServer(&rows, *s.server)
 	} else {
-		field("Command", location(server))
-		field("Directory", valueOf(server.Cwd))
-		field("Variables", names(server.Env))
+		describeIntegration(&rows, *s.integration)
 	}
-	field("Shared", strconv.FormatBool(server.Shared))
-	field("Roots", strconv.FormatBool(server.Roots))
-	field("Idle timeout", describeSeconds(server.IdleTimeout))
-	field("Call timeout", describeSeconds(server.CallTimeout))
+	rows.field("Call timeout", describeSeconds(state.callTimeout))
 	if err := rows.print(w); err != nil {
 		return err
 	}
-	printProblems(w, server.Problems)
-	printStderr(w, server.Stderr)
+	if s.server != nil {
+		printProblems(w, s.server.Problems)
+		printStderr(w, s.server.Stderr)
+	}
 	return nil
 }
 
-func describeTools(server api.Server) string {
-	return count(len(server.CachedTools), "tool") + ", named " + server.Slug + "__*"
+func describeServer(rows *table, server api.Server) {
+	if server.Transport == api.TransportSSE {
+		rows.field("URL", location(server))
+		rows.field("Headers", names(valueOf(server.Headers)))
+	} else {
+		rows.field("Command", location(server))
+		rows.field("Directory", valueOf(server.Cwd))
+		rows.field("Variables", names(valueOf(server.Env)))
+	}
+	rows.field("Shared", strconv.FormatBool(server.Shared))
+	rows.field("Roots", strconv.FormatBool(server.Roots))
+	rows.field("Idle timeout", describeSeconds(server.IdleTimeout))
 }
+
+func describeIntegration(rows *table, integration api.Integration) {
+	if integration.ApprovalCount > 0 {
+		rows.field("Need approval", count(integration.ApprovalCount, "tool"))
+	}
+	if disabled := integration.EndpointCount - integration.ToolCount; disabled > 0 {
+		rows.field("Disabled", count(disabled, "operation"))
+	}
+	rows.field("Base URL", integration.BaseURL)
+	rows.field("Document", valueOf(integration.SpecURL))
+	rows.field("Auth", strings.ToLower(string(integration.AuthType)))
+	auth := valueOf(integration.AuthConfig)
+	rows.field("Key header", auth.APIKeyHeader)
+	rows.field("Key parameter", auth.APIKeyQueryParam)
+	rows.field("Key cookie", auth.APIKeyCookie)
+	rows.field("Headers", names(auth.CustomHeaders))
+	rows.field("Token URL", auth.TokenURL)
+	rows.field("Scopes", strings.Join(auth.Scopes, " "))
+}
+
+// names leaves out the values, which are secrets.
+func names(values map[string]string) string {
+	return strings.Join(slices.Sorted(maps.Keys(values)), ", ")
+}
+
+func describeTools(n int, slug string) string { return count(n, "tool") + ", named " + slug + "__*" }
 
 func describeSeconds(seconds int) string {
 	if seconds == 0 {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/url"
 
 	"github.com/toolyard-mcp/toolyard/server/cli/bridge"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
@@ -14,7 +13,7 @@ import (
 
 type stdioCommand struct {
 	serverFlag
-	ID string `arg:"" optional:"" name:"server-id" help:"Offer only this server, under its own names. toolyard status SERVER shows its id."`
+	ID string `arg:"" optional:"" name:"id" help:"Offer only this server or REST API, under its own names. toolyard status NAME shows its id."`
 }
 
 func (c *stdioCommand) Run(ctx context.Context, t terminal, data dataDir) error {
@@ -22,7 +21,7 @@ func (c *stdioCommand) Run(ctx context.Context, t terminal, data dataDir) error 
 	defer policy.Close()
 	path := "/mcp"
 	if c.ID != "" {
-		path += "/servers/" + url.PathEscape(c.ID)
+		path = ownEndpoint(c.ID)
 	}
 	locate := func() (transport.Remote, error) {
 		found, err := c.locate(data)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -27,6 +28,13 @@ func printJSON[T any](w io.Writer, value T) error {
 	return encoder.Encode(value)
 }
 
+// encodeJSON is json.Marshal with <, > and & left as they are.
+func encodeJSON[T any](value T) ([]byte, error) {
+	var text bytes.Buffer
+	err := printJSON(&text, value)
+	return text.Bytes(), err
+}
+
 // printable replaces the characters with which a server's text could steer a terminal. Lines and tabs stay.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
@@ -49,18 +57,28 @@ func say(w io.Writer, format string, args ...any) {
 
 // summary cuts a text down to what fits in a table's last column.
 func summary(text string) string {
-	const width = 80
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	if runes := []rune(strings.TrimSpace(line)); len(runes) > width {
+	return shorten(strings.TrimSpace(line), 80)
+}
+
+func shorten(text string, width int) string {
+	if runes := []rune(text); len(runes) > width {
 		return string(runes[:width-1]) + "…"
 	}
-	return strings.TrimSpace(line)
+	return text
 }
 
 // table is rows of cells, which may hold text from a server.
 type table [][]string
 
 func (t *table) add(cells ...string) { *t = append(*t, cells) }
+
+// field adds a labelled value, unless it is empty.
+func (t *table) field(label, value string) {
+	if value != "" {
+		t.add(label+":", value)
+	}
+}
 
 func (t *table) print(w io.Writer) error {
 	var aligned strings.Builder

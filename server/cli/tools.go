@@ -16,7 +16,7 @@ import (
 type toolsCommand struct {
 	serverFlag
 	jsonFlag
-	Slug string `arg:"" optional:"" name:"server" help:"List only the tools of the server with this slug."`
+	Slug string `arg:"" optional:"" name:"slug" help:"List only the tools of the server or REST API with this slug."`
 }
 
 func (c *toolsCommand) Run(ctx context.Context, t terminal, data dataDir) error {
@@ -29,18 +29,18 @@ func (c *toolsCommand) Run(ctx context.Context, t terminal, data dataDir) error 
 		return err
 	}
 	if c.Slug != "" {
-		// The mcp key cannot look a server up, so a name is turned into a slug as the gateway does it.
+		// The mcp key cannot look a source up, so a name is turned into a slug as the gateway does it.
 		prefix := tools.NewSlug(c.Slug, nil) + "__"
 		listed = slices.DeleteFunc(listed, func(tool json.RawMessage) bool { return !strings.HasPrefix(members(tool).Text("name"), prefix) })
 		if len(listed) == 0 {
-			return tools.Errorf(tools.CodeNotFound, "no connected server %q has tools", c.Slug).WithHint("Run: toolyard status")
+			return tools.Errorf(tools.CodeNotFound, "no connected server or REST API %q has tools", c.Slug).WithHint("Run: toolyard status")
 		}
 	}
 	if c.JSON {
 		return printJSON(t.out, listed)
 	}
 	if len(listed) == 0 {
-		say(t.out, "There are no tools. Add a server with toolyard add, or see toolyard status.")
+		say(t.out, "There are no tools. Add a server or a REST API with toolyard add, or see toolyard status.")
 		return nil
 	}
 	rows := table{{"TOOL", "ACCESS", "DESCRIPTION"}}

@@ -1,0 +1,123 @@
+//nolint:bodyclose // decode closes each body.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
+)
+
+// restFlags are add's flags for a REST API.
+type restFlags struct {
+	OpenAPI     *string  `name:"openapi" placeholder:"FILE_OR_URL" help:"The API's OpenAPI document."`
+	BaseURL     string   `placeholder:"URL" help:"Where requests and the credential go (default: the document's first server)."`
+	Tag         []string `sep:"none" placeholder:"TAG" help:"Take the operations with this tag, not all."`
+	Operation   []string `sep:"none" placeholder:"ID" help:"Take the operation with this operationId, not all."`
+	AllowWrites bool     `help:"Let write operations run without approval."`
+	authFlags
+}
+
+func (f restFlags) given() []string {
+	flags := givenFlags(map[string]bool{
+		"--base-url": f.BaseURL != "", "--tag": f.Tag != nil, "--operation": f.Operation != nil, "--allow-writes": f.AllowWrites,
+	})
+	return slices.Concat(flags, f.apiKeyFlags(), f.basicFlags(), f.oauthFlags())
+}
+
+func (c *addCommand) addIntegration(ctx context.Context, t terminal, data dataDir) error {
+	definition, err := c.integration()
+	if err != nil {
+		return err
+	}
+	g, err := c.reachIfNameIsFree(ctx, data)
+	if err != nil {
+		return err
+	}
+	if location := *c.OpenAPI; strings.Contains(location, "://") {
+		definition.SpecURL = &location
+	} else {
+		local, err := readLocalDocument(location)
+		if err != nil {
+			return err
+		}
+		for _, refusal := range local.refused {
+			say(t.err, "Not sent: %s", refusal)
+		}
+		if definition.RawSpec, err = encodeJSON(local.text); err != nil {
+			return err
+		}
+		// Even an empty map lets the gateway follow the document's references to URLs.
+		definition.Files = &local.files
+	}
+	reply, err := decode[api.IntegrationReply](g.manage.CreateIntegration(ctx, &api.CreateIntegrationParams{Brief: new(true)}, definition))
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return printJSON(t.out, reply.Data)
+	}
+	printAdded(t.out, reply.Data)
+	return nil
+}
+
+// integration is the definition without its document.
+func (c *addCommand) integration() (definition api.NewIntegration, err error) {
+	if flags := c.mcpFlags.given(); len(flags) > 0 {
+		return definition, fmt.Errorf("--openapi does not go with flags for an MCP server: %s", strings.Join(flags, ", "))
+	}
+	if len(c.Command) > 0 {
+		return definition, errors.New("--openapi takes no URL or command after the name; the API's own URL goes in --base-url")
+	}
+	if *c.OpenAPI == "" {
+		return definition, errors.New("--openapi takes a file or a URL, and its value is empty")
+	}
+	definition = api.NewIntegration{
+		Name: c.Name, OrganizationID: unlessZero(c.Org), BaseURL: unlessZero(c.BaseURL),
+		Tags: c.Tag, OperationIds: c.Operation, AllowWrites: c.AllowWrites,
+	}
+	authType, config, err := c.auth()
+	if err != nil {
+		return definition, err
+	}
+	definition.AuthType, definition.AuthConfig = &authType, config
+	definition.CallTimeout, err = parseSeconds("--call-timeout", c.CallTimeout)
+	return definition, err
+}
+
+func printAdded(w io.Writer, integration api.Integration) {
+	say(w, "Added %s. Clients see %s", integration.Slug, describeTools(integration.ToolCount, integration.Slug))
+	if integration.AuthType == api.AuthTypeNONE {
+		say(w, "Requests go to %s", integration.BaseURL)
+	} else {
+		say(w, "Requests and the credential go to %s", integration.BaseURL)
+	}
+	if integration.ApprovalCount > 0 {
+		say(w, "Calls to %s need approval, and are refused for now. To lift that, remove %s and add it with --allow-writes.",
+			count(integration.ApprovalCount, "tool"), integration.Slug)
+	}
+	printNotes(w, integration.Skipped, integration.Warnings)
+}
+
+// printNotes shows the first few of each list, since a large document can have thousands.
+func printNotes(w io.Writer, skipped, warnings []api.ImportNote) {
+	const shown, width = 5, 400
+	list := func(noun string, notes []api.ImportNote) {
+		if len(notes) > 0 {
+			say(w, "%s:", count(len(notes), noun))
+		}
+		for _, note := range notes[:min(len(notes), shown)] {
+			say(w, "  %s", shorten(cmp.Or(note.Operation, "The document")+": "+note.Reason, width))
+		}
+		if len(notes) > shown {
+			say(w, "  and %d more; --json prints them all", len(notes)-shown)
+		}
+	}
+	list("skipped operation", skipped)
+	list("warning", warnings)
+}
