@@ -33,3 +33,11 @@ tasks:
   bench:
     desc: Compare the gateway's CPU time per call with a bare relay's (task bench -- -h)
     cmd: go run ./server/bench {{.CLI_ARGS}}
+
+  bench-import:
+    desc: Measure the time and memory that importing large OpenAPI documents takes (task bench-import -- -h)
+    cmd: go run ./server/bench/imports -documents "$(.ci/documents)" {{.CLI_ARGS}}
+
+  corpus:
+    desc: Import some 2,700 published OpenAPI documents and check their tools (needs npm; task corpus -- -h)
+    cmd: go run ./server/corpus -documents "$(.ci/documents)" {{.CLI_ARGS}}

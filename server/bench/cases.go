@@ -19,9 +19,11 @@ const (
 type benchCase struct {
 	name string
 	// limit is the highest allowed multiple of the floor. The extra cases have none.
-	limit    float64
-	size     int
-	remote   bool
+	limit  float64
+	size   int
+	remote bool
+	// imported has the gateway reach a remote upstream through its REST API, while the relay still uses MCP.
+	imported bool
 	list     bool
 	writes   bool
 	protocol load.Protocol
@@ -33,10 +35,12 @@ var cases = []benchCase{
 	{name: "stdio-100KB", limit: 2.0, size: 100e3},
 	{name: "http-64B", limit: 2.1, size: 64, remote: true},
 	{name: "http-100KB", limit: 2.0, size: 100e3, remote: true},
+	{name: "rest-64B", limit: 2.5, size: 64, remote: true, imported: true},
+	{name: "rest-100KB", limit: 2.5, size: 100e3, remote: true, imported: true},
 	{name: "list-1000", limit: 0.6, list: true},
 
 	{name: "stateless-64B", size: 64, protocol: load.Stateless},
-	{name: "rest-64B", size: 64, protocol: load.REST},
+	{name: "api-tools-64B", size: 64, protocol: load.REST},
 	{name: "write-64B", size: 64, writes: true},
 	{name: "stdio-1MB", size: 1e6},
 	{name: "http-1MB", size: 1e6, remote: true},

@@ -3,10 +3,13 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os/exec"
+	"slices"
 	"strconv"
 	"time"
 
+	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/server/bench/load"
 	"github.com/toolyard-mcp/toolyard/server/bench/rig"
 )
@@ -35,7 +38,7 @@ type contender struct {
 // The upstream is the gateway's only one meanwhile, so its catalog holds exactly toolCount tools.
 func (b *bench) measure(ctx context.Context, c benchCase) (rounds []round, err error) {
 	target := []string{b.mcpload, "upstream", "-tools", strconv.Itoa(toolCount), "-writes=" + strconv.FormatBool(c.writes)}
-	definition := rig.Stdio("load", target...)
+	definition, origin := rig.Stdio("load", target...), ""
 	if c.remote {
 		upstream, err := rig.Start(func(address string) *exec.Cmd {
 			return rig.Command(ctx, b.mcpload, append(target[1:], "-addr", address)...)
@@ -44,7 +47,7 @@ func (b *bench) measure(ctx context.Context, c benchCase) (rounds []round, err e
 			return nil, err
 		}
 		defer upstream.Stop()
-		target = []string{upstream.URL + "/mcp"}
+		target, origin = []string{upstream.URL + "/mcp"}, upstream.URL
 		definition = rig.Remote("load", target[0])
 	}
 	relay, err := rig.Start(func(address string) *exec.Cmd {
@@ -54,11 +57,18 @@ func (b *bench) measure(ctx context.Context, c benchCase) (rounds []round, err e
 		return nil, err
 	}
 	defer relay.Stop()
-	id, err := b.gateway.Add(ctx, definition)
+	var id string
+	remove := b.gateway.Remove
+	if c.imported {
+		id, err = b.importEcho(ctx, origin)
+		remove = b.gateway.RemoveIntegration
+	} else {
+		id, err = b.gateway.Add(ctx, definition)
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, b.gateway.Remove(ctx, id)) }()
+	defer func() { err = errors.Join(err, remove(ctx, id)) }()
 
 	atGateway, atFloor := b.workloads(c, relay.URL)
 	gateway, floor := contender{pid: b.gateway.PID()}, contender{pid: relay.PID()}
@@ -78,6 +88,25 @@ func (b *bench) measure(ctx context.Context, c benchCase) (rounds []round, err e
 		}
 	}
 	return rounds[1:], nil // The first was the warm-up.
+}
+
+// importEcho registers the upstream's REST API under the same toolCount names as its MCP tools, none a write.
+func (b *bench) importEcho(ctx context.Context, origin string) (id string, err error) {
+	parsed, err := b.gateway.Parse(ctx, []byte(load.RESTSpec))
+	if err != nil {
+		return "", err
+	}
+	if len(parsed.Endpoints) != 1 {
+		return "", fmt.Errorf("the upstream's document gave %d endpoints, not one", len(parsed.Endpoints))
+	}
+	echo := parsed.Endpoints[0]
+	echo.ID, echo.IsWrite, echo.RequiresApproval = "", new(false), new(false)
+	endpoints := slices.Repeat(api.Endpoints{echo}, toolCount)
+	for i := 1; i < toolCount; i++ {
+		endpoints[i].OperationID += "_" + strconv.Itoa(i)
+	}
+	integration, err := b.gateway.Import(ctx, api.NewIntegration{Name: "load", BaseURL: &origin, Endpoints: &endpoints})
+	return integration.ID, err
 }
 
 func (b *bench) workloads(c benchCase, relayURL string) (atGateway, atFloor load.Workload) {

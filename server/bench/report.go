@@ -5,6 +5,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/toolyard-mcp/toolyard/server/bench/load"
 )
 
 // report prints results as they come, and remembers the limits that they miss.
@@ -23,12 +25,12 @@ func (r *report) addCase(c benchCase, rounds []round) {
 	for _, each := range rounds {
 		gateway, floor, ratios = append(gateway, each.gateway), append(floor, each.floor), append(ratios, each.gateway/each.floor)
 	}
-	ratio, limit := median(ratios), "none"
+	ratio, limit := load.Median(ratios), "none"
 	if c.limit > 0 {
 		limit = fmt.Sprintf("%.1f  %s", c.limit, r.judge(c.name, ratio <= c.limit))
 	}
 	spread := fmt.Sprintf("%.2f-%.2f", slices.Min(ratios), slices.Max(ratios))
-	fmt.Fprintf(r.out, "%-14s %11.1f %11.1f %6.2f %13s  %s\n", c.name, median(gateway), median(floor), ratio, spread, limit)
+	fmt.Fprintf(r.out, "%-14s %11.1f %11.1f %6.2f %13s  %s\n", c.name, load.Median(gateway), load.Median(floor), ratio, spread, limit)
 }
 
 // addPeak prints the gateway's peak resident memory so far, given in bytes.
@@ -54,9 +56,4 @@ func (r *report) verdict() error {
 		return fmt.Errorf("over the limit: %s", strings.Join(r.missed, ", "))
 	}
 	return nil
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

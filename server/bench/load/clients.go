@@ -112,3 +112,9 @@ func (c Clients) Close() {
 		client.http.CloseIdleConnections()
 	}
 }
+
+// Median returns the middle of some measurements, of which there must be at least one.
+func Median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}

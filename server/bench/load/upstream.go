@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// restSpec describes POST /echo, the REST twin of the echo tool.
-const restSpec = `{"openapi":"3.0.3","info":{"title":"Echo","version":"1"},"paths":{"/echo":{"post":{
+// RESTSpec describes POST /echo, the REST twin of the echo tool.
+const RESTSpec = `{"openapi":"3.0.3","info":{"title":"Echo","version":"1"},"paths":{"/echo":{"post":{
 "operationId":"echo","summary":"Return the message","requestBody":{"required":true,"content":{"application/json":{
 "schema":{"type":"object","required":["message"],"properties":{"message":{"type":"string"}}}}}},
 "responses":{"200":{"description":"The request body"}}}}}}`
@@ -57,7 +57,7 @@ func (u Upstream) Handler() http.Handler {
 	routes := http.NewServeMux()
 	routes.Handle("POST /mcp", replyWith(u.answer))
 	routes.Handle("POST /echo", replyWith(func(body []byte) []byte { return body }))
-	routes.Handle("GET /openapi.json", replyWith(func([]byte) []byte { return []byte(restSpec) }))
+	routes.Handle("GET /openapi.json", replyWith(func([]byte) []byte { return []byte(RESTSpec) }))
 	return routes
 }
 
