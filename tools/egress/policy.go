@@ -181,5 +181,5 @@ func (p *Policy) judge(address netip.Addr, trust Trust) error {
 		slices.ContainsFunc(p.config.AllowPrivate, func(allowed netip.Prefix) bool { return allowed.Contains(address) }):
 		return nil
 	}
-	return fmt.Errorf("%w: the host is not public; an operator can enter the URL, or allow its range with --allow-private", ErrForbidden)
+	return fmt.Errorf("%w: the host is not public, and no operator entered its URL; --allow-private opens a range to all URLs", ErrForbidden)
 }

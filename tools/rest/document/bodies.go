@@ -144,7 +144,7 @@ func (p *parser) body(mediaType string, described *tree.Node) *api.RequestBody {
 // swaggerBody turns a parameter in "body", or those in "formData", into a request body.
 func (p *parser) swaggerBody(operation *tree.Node, parts []*tree.Node) *api.RequestBody {
 	consumes := texts(cmp.Or(operation.Get("consumes"), p.root.Get("consumes")))
-	whole := slices.IndexFunc(parts, func(part *tree.Node) bool { return part.Get("in").Text() == "body" })
+	whole := slices.IndexFunc(parts, func(part *tree.Node) bool { return locationOf(part) == "body" })
 	if whole < 0 {
 		return p.swaggerForm(parts, consumes)
 	}

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/jsonc"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -148,7 +149,7 @@ func read(data []byte) (*tree.Node, error) {
 		return nil, errors.New("the document is empty")
 	case text[0] == '<':
 		return nil, errors.New("this is an HTML page or XML, not an OpenAPI document; look on the page for a link to the JSON or YAML")
-	case text[0] == '{' || text[0] == '[':
+	case text[0] == '{' || text[0] == '[' || bytes.HasPrefix(text, []byte("//")) || bytes.HasPrefix(text, []byte("/*")):
 		return readJSON(text)
 	}
 	root, err := tree.ParseYAML(text)
@@ -174,7 +175,10 @@ func readJSON(text []byte) (*tree.Node, error) {
 	case strings.Contains(cause.Error(), "max depth"):
 		return nil, errors.New("the document's nesting exceeds the depth of 10000")
 	}
-	// YAML's flow style begins as JSON does.
+	// It may have comments or trailing commas, or be in YAML's flow style, which begins as JSON does.
+	if root, err := tree.ParseJSON(jsonc.ToJSON(text)); err == nil {
+		return root, nil
+	}
 	if root, err := tree.ParseYAML(text); err == nil {
 		return root, nil
 	}

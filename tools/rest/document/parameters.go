@@ -43,6 +43,10 @@ func PathVariables(path string) (names []string) {
 	return names
 }
 
+func locationOf(parameter *tree.Node) string {
+	return strings.ToLower(strings.TrimSpace(parameter.Get("in").Text()))
+}
+
 // declared returns an operation's parameters and those of its path that it does not override.
 func (p *parser) declared(o operation) (all []*tree.Node) {
 	position := map[[2]string]int{}
@@ -53,7 +57,7 @@ func (p *parser) declared(o operation) (all []*tree.Node) {
 				p.warn("a parameter is left out: " + err.Error())
 				continue
 			}
-			key := [2]string{parameter.Get("in").Text(), parameter.Get("name").Text()}
+			key := [2]string{locationOf(parameter), parameter.Get("name").Text()}
 			if key[0] == "header" {
 				key[1] = strings.ToLower(key[1])
 			}
@@ -72,12 +76,12 @@ func (p *parser) parameters(o operation) (parameters []api.Parameter, bodyParts 
 	parameters = []api.Parameter{}
 	variables := PathVariables(o.path)
 	for _, node := range p.declared(o) {
-		in, name := api.ParameterLocation(node.Get("in").Text()), node.Get("name").Text()
+		in, name := api.ParameterLocation(locationOf(node)), node.Get("name").Text()
 		if in == api.ParameterLocationPath {
 			name = strings.Trim(name, "+")
 		}
 		switch err := CheckParameterName(in, name); {
-		case in == "body", in == "formData" && name != "":
+		case in == "body", in == "formdata" && name != "":
 			bodyParts = append(bodyParts, node)
 		case name == "" || !in.Valid():
 			p.warn(fmt.Sprintf("the parameter %.100q in %.20q is left out: it needs a name and a known location", name, in))

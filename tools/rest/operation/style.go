@@ -166,7 +166,7 @@ func escapeExcept(kept string) func(string) string {
 var (
 	escapedEscape = regexp.MustCompile(`%25([0-9A-Fa-f]{2})`)
 	// escapeReserved is for allowReserved. What would end the value or change its meaning is still escaped.
-	escapeReserved = escapeExcept(":/?@!$'()*,;[]")
+	escapeReserved = escapeExcept(":/?@!$'()*,[]")
 	// escapeTemplate is for the fixed text of a path, and of a query that is part of one.
 	escapeTemplate = escapeExcept(":/?@!$'()*,;&=+")
 )

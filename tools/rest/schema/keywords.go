@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -115,8 +116,8 @@ func (w *writer) constraints(all parts, kinds types) (remarks []string) {
 	if kinds.allow("number") || kinds.has("integer") {
 		w.bound(all, "minimum", "exclusiveMinimum")
 		w.bound(all, "maximum", "exclusiveMaximum")
-		if step := all.get("multipleOf"); number(step) > 0 && isPlainNumber(step) {
-			w.member("multipleOf", step.Raw)
+		if step := all.get("multipleOf"); number(step) > 0 {
+			w.number("multipleOf", step)
 		}
 	}
 	if kinds.has("array") {
@@ -151,6 +152,8 @@ func (w *writer) counts(all parts, keywords ...string) {
 	for _, keyword := range keywords {
 		if count, err := strconv.ParseUint(all.get(keyword).Text(), 10, 31); err == nil {
 			w.member(keyword, wire.Int(int64(count)))
+		} else if all.get(keyword) != nil && !errors.Is(err, strconv.ErrRange) {
+			w.note("a " + keyword + " that is not a count is not checked")
 		}
 	}
 }
@@ -161,11 +164,18 @@ func (w *writer) bound(all parts, inclusive, exclusive string) {
 	if open.True() {
 		limit, open = nil, limit
 	}
-	if isPlainNumber(limit) {
-		w.member(inclusive, limit.Raw)
+	w.number(inclusive, limit)
+	if open.Kind() != 'f' {
+		w.number(exclusive, open)
 	}
-	if isPlainNumber(open) {
-		w.member(exclusive, open.Raw)
+}
+
+// number writes a keyword whose value may be absent, or quoted by mistake.
+func (w *writer) number(keyword string, value *tree.Node) {
+	if plain := conform(value, types{"number"}); plain != nil {
+		w.member(keyword, plain)
+	} else if value != nil {
+		w.note("a " + keyword + " that is not a number is not checked")
 	}
 }
 
