@@ -123,10 +123,8 @@ func (o *writer) finish(status int, batch bool, replies ...*wire.Message) {
 		body[0] = '['
 		WriteJSON(o.w, status, body, []byte("]"))
 	default:
-		buffer := wire.NewBuffer(0)
-		text, at, large := replies[0].AppendAround(buffer.Bytes)
-		WriteJSON(o.w, status, text[:at], large, text[at:])
-		buffer.Bytes = text
+		buffer := wire.NewBuffer(min(replies[0].Size(), wire.LargeValue))
+		WriteJSON(o.w, status, replies[0].Parts(buffer.Bytes)...)
 		buffer.Release()
 	}
 }

@@ -109,34 +109,36 @@ func (c *client) toolResult(x *exchange, mayKnowSecrets bool) *wire.Message {
 		body = body.redacted(redact)
 	}
 	result := new(wire.Message)
-	var first, structured wire.Value
+	// The content goes after the body in the body's own buffer, which is pooled.
+	start, text := len(x.body.Bytes), append(x.body.Bytes, '[')
+	var structured wire.Value
 	var note string
 	switch {
 	case !ok:
-		first = wire.TextBlock(strings.TrimSpace(statusLine(x.response) + "\n" + schema.Shorten(string(body.json)+body.text, maxErrorBody)))
+		text = wire.AppendTextBlock(text, strings.TrimSpace(statusLine(x.response)+"\n"+schema.Shorten(string(body.json)+body.text, maxErrorBody)))
 	case body.json != nil:
 		if x.request.Fields != nil {
 			body.json, note = selectFields(body.json, x.request.Fields)
 		}
-		if first, structured = wire.TextBlock(body.json), body.json; body.json.Kind() != '{' {
+		if text, structured = wire.AppendTextBlock(text, body.json), body.json; body.json.Kind() != '{' {
 			structured = wire.Object{{Name: "result", Value: body.json}}.Value()
 		}
 	case body.data != nil:
-		first = binaryBlock(body, redact(withoutQuery(x.sent.URL)))
+		text = append(text, binaryBlock(body, redact(withoutQuery(x.sent.URL)))...)
 	default:
-		first = wire.TextBlock(cmp.Or(body.text, statusLine(x.response)))
+		text = wire.AppendTextBlock(text, cmp.Or(body.text, statusLine(x.response)))
 	}
-	blocks := []wire.Value{first}
 	headers := usefulHeaders(x.response.Header, redact)
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
 		note += "\n" + name + ": " + headers[name]
 	}
 	if note != "" {
-		blocks = append(blocks, wire.TextBlock(strings.TrimSpace(note)))
+		text = wire.AppendTextBlock(append(text, ','), strings.TrimSpace(note))
 	}
-	result.Result = wire.Object{{Name: "content", Value: wire.Array(blocks...)}}
+	text = append(text, ']')
+	x.body.Bytes, result.Result = text, wire.Object{{Name: "content", Value: text[start:]}}
 	// A large reply would not fit in a message twice.
-	if structured != nil && len(first)+len(structured) < wire.MaxMessage-len(note)-1024 {
+	if structured != nil && result.Size()+len(structured) < wire.MaxMessage-1024 {
 		result.Result = result.Result.With("structuredContent", structured)
 	}
 	if !ok {

@@ -139,20 +139,30 @@ func (m *Message) Append(dst []byte) []byte {
 	return append(dst, '}')
 }
 
-// largeValue is the size from which copying a value costs more than a write of its own.
-const largeValue = 64 << 10
+// LargeValue is the size from which copying a value costs more than a write of its own.
+const LargeValue = 64 << 10
 
-// AppendAround writes a response less the first large value of its result, which belongs at offset at.
-// That value keeps its line breaks, so this is no form for a pipe or an event stream.
-func (m *Message) AppendAround(dst []byte) (text []byte, at int, large Value) {
-	i := slices.IndexFunc(m.Result, func(member Member) bool { return len(member.Value) >= largeValue })
-	if i < 0 {
-		return m.Append(dst), 0, nil
+// Parts returns a response as pieces that make it up in turn: what it writes to dst, and between those the
+// large values of its result, uncopied. They keep their line breaks, so this is no form for a pipe or an event stream.
+func (m *Message) Parts(dst []byte) [][]byte {
+	isLarge := func(member Member) bool { return len(member.Value) >= LargeValue }
+	if !slices.ContainsFunc(m.Result, isLarge) {
+		return [][]byte{m.Append(dst)}
 	}
-	rest := Message{ID: m.ID, Result: m.Result.With(m.Result[i].Name, nil)}
-	text = rest.Append(dst)
-	rest.Result = rest.Result[:i+1]
-	return text, len(dst) + len(rest.Append(nil)) - len("}}"), m.Result[i].Value
+	var parts [][]byte
+	dst = (&Message{ID: m.ID}).Append(dst)
+	dst = dst[:len(dst)-len("}}")]
+	for i, member := range m.Result {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if dst = append(AppendString(dst, member.Name), ':'); isLarge(member) {
+			parts, dst = append(parts, dst, member.Value), dst[len(dst):]
+		} else {
+			dst = append(dst, member.Value...)
+		}
+	}
+	return append(parts, append(dst, "}}"...))
 }
 
 func blank(text []byte, c byte) {

@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"crypto/rand"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -127,8 +128,11 @@ func MapArray(o Object, name string, change func(Value) Value) Object {
 }
 
 // TextBlock returns a content block of text.
-func TextBlock[Text ~string | ~[]byte](text Text) Value {
-	block := append(make(Value, 0, len(text)+len(text)/8+32), `{"type":"text","text":`...)
-	block, _ = jsontext.AppendQuote(block, text) // An error only reports replaced bad UTF-8.
-	return append(block, '}')
+func TextBlock[Text ~string | ~[]byte](text Text) Value { return AppendTextBlock(nil, text) }
+
+// AppendTextBlock writes a content block of text.
+func AppendTextBlock[Text ~string | ~[]byte](dst []byte, text Text) []byte {
+	dst = append(slices.Grow(dst, len(text)+len(text)/8+32), `{"type":"text","text":`...)
+	dst, _ = jsontext.AppendQuote(dst, text) // An error only reports replaced bad UTF-8.
+	return append(dst, '}')
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -49,6 +50,12 @@ func TestMessageSurvivesParsingAndEncodingAsOneLine(t *testing.T) {
 		line := m.Append(nil)
 		if bytes.ContainsAny(line, "\r\n") || !reflect.DeepEqual(decode(t, line), decode(t, text)) {
 			t.Fatalf("%s became %s", text, line)
+		}
+		for range 2 {
+			m.Result = slices.Insert(m.Result, rapid.IntRange(0, len(m.Result)).Draw(t, "at"), Member{"large" + string(Int(int64(len(m.Result)))), String(strings.Repeat("x", LargeValue))})
+			if m.Method == "" && !reflect.DeepEqual(decode(t, bytes.Join(m.Parts(make([]byte, 0, 64)), nil)), decode(t, m.Append(nil))) {
+				t.Fatal("the parts do not make up the message")
+			}
 		}
 		if _, err := Parse(text[:rapid.IntRange(0, len(text)-1).Draw(t, "cut")]); err == nil {
 			t.Fatal("a message that was cut off parsed")

@@ -70,7 +70,7 @@ func TestSwaggerHoweverItIsSaved(t *testing.T) {
 			t.Errorf("%.40q gave %s", saved, got)
 		}
 	}
-	if indented := "  " + strings.ReplaceAll(swagger, "\n", "\n  "); parse(t, Source{Text: []byte(indented[strings.Index(indented, "\n"):])}) != clean {
+	if indented := strings.ReplaceAll(strings.TrimPrefix(swagger, "# A comment"), "\n", "\n  "); parse(t, Source{Text: []byte(indented)}) != clean {
 		t.Error("an indented document gave another result")
 	}
 }

@@ -31,11 +31,19 @@ func CheckParameterName(in api.ParameterLocation, name string) error {
 	return nil
 }
 
+// WithoutFragment returns a path less a fragment, by which some documents tell operations apart. A # with
+// more of the path after it is only a character.
+func WithoutFragment(path string) string {
+	if before, fragment, _ := strings.Cut(path, "#"); !strings.Contains(fragment, "/") {
+		return before
+	}
+	return path
+}
+
 // PathVariables returns the names in a path's template. The + that Google and Amazon add to let a value
-// hold slashes is not part of a name, and what follows a # is not part of a path.
+// hold slashes is not part of a name.
 func PathVariables(path string) (names []string) {
-	path, _, _ = strings.Cut(path, "#")
-	for _, match := range Template.FindAllStringSubmatch(path, -1) {
+	for _, match := range Template.FindAllStringSubmatch(WithoutFragment(path), -1) {
 		if name := strings.Trim(match[1], "+"); !slices.Contains(names, name) {
 			names = append(names, name)
 		}

@@ -109,8 +109,10 @@ func (o *Operation) contentType() string {
 	return cmp.Or(optional.Value(o.body).ContentType, document.JSONType)
 }
 
-func (o *Operation) takesBody() bool {
-	return o.body != nil || slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, o.endpoint.Method)
+func (o *Operation) takesBody() bool { return o.body != nil || usuallyHasBody(o.endpoint.Method) }
+
+func usuallyHasBody(method string) bool {
+	return method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch
 }
 
 // readResponses sets what to accept: JSON if the endpoint has it, or else what it has.
@@ -207,11 +209,15 @@ func (l *layout) addBody() {
 	converted := l.convert(l.body.Schema, l.format == document.Multipart || l.format == document.Binary)
 	root := wire.AsObject(converted.JSON)
 	fields := root.Object("properties")
-	if len(fields) == 0 || l.format > document.Multipart || !offersNoOtherFields(root, fields) {
+	// Flat fields cannot say "required, if there is a body". Where a body is usual, documents that leave it
+	// optional have mostly forgotten the flag, so they are shown as required. Elsewhere the body stays whole.
+	unusual := !l.body.Required && root.Get("required") != nil && !usuallyHasBody(l.endpoint.Method)
+	if len(fields) == 0 || l.format > document.Multipart || unusual || !offersNoOtherFields(root, fields) {
 		description := schema.Shorten(cmp.Or(l.body.Description, root.Text("description"), "The request's body."), maxDescription)
-		if l.format == document.Binary {
+		switch l.format {
+		case document.Binary:
 			description += " The bytes of " + l.contentType() + " in base64, or a data: URL."
-		} else if l.format == document.Text {
+		case document.Text:
 			description += " The text of " + l.contentType() + "."
 		}
 		to := argument{parameter: -1, whole: true, names: converted.Names}
@@ -223,12 +229,8 @@ func (l *layout) addBody() {
 		required[wire.Text(key)] = true
 	}
 	add := func(key string, text wire.Value) {
-		var description string
-		if required[key] && !l.body.Required {
-			description = strings.TrimSpace(wire.AsObject(text).Text("description") + " Required if any field of the body is given.")
-		}
 		name, below := converted.Names.Real(key)
-		l.add(bodyArgument, key, argument{parameter: -1, field: name, names: below}, property{schema: text, required: required[key] && l.body.Required}, description)
+		l.add(bodyArgument, key, argument{parameter: -1, field: name, names: below}, property{schema: text, required: required[key]}, "")
 		delete(required, key)
 	}
 	for _, field := range fields {

@@ -71,7 +71,7 @@ func (p given) serialised() wire.Value {
 // writePath fills in the template. Some documents tell operations apart by a fixed query, which is sent,
 // or by a fragment, which is not.
 func (o *Operation) writePath(r *Request, v *values) (err error) {
-	template, _, _ := strings.Cut(o.endpoint.Path, "#")
+	template := document.WithoutFragment(o.endpoint.Path)
 	var filled strings.Builder
 	for rest := "/" + strings.TrimPrefix(template, "/"); rest != ""; {
 		at := document.Template.FindStringIndex(rest)

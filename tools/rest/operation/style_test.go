@@ -130,3 +130,14 @@ func TestHugeInputsStillFit(t *testing.T) {
 		}
 	}
 }
+
+func TestInputSchemaSaysWhatIsRequired(t *testing.T) {
+	body := &api.RequestBody{Schema: api.RawObject(`{"required":["a"],"properties":{"a":{},"b":{}}}`)}
+	for method, want := range map[string]string{"POST": `["id","a"]`, "DELETE": `["id"]`} {
+		o, input, _ := New(&api.Endpoint{Method: method, Path: "/#env/{id}", RequestBody: body}, nil, new(schema.Standalone))
+		request, err := o.Request(wire.Value(`{"id":1}`), false)
+		if got := string(wire.AsObject(input).Get("required")); got != want || err != nil || request.Body != nil || request.Path != "/%23env/1" {
+			t.Errorf("%s requires %s and sends %+v, %v", method, got, request, err)
+		}
+	}
+}

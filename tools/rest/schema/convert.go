@@ -38,7 +38,7 @@ type Result struct {
 type Converter struct {
 	resolve  func(reference *tree.Node) (*tree.Node, error)
 	results  map[conversion]Result
-	patterns map[string]bool
+	patterns map[string]string
 	spare    []byte
 }
 
@@ -49,7 +49,7 @@ type conversion struct {
 
 // NewConverter takes the function that follows one step of a node that has a $ref.
 func NewConverter(resolve func(reference *tree.Node) (*tree.Node, error)) *Converter {
-	return &Converter{resolve: resolve, results: map[conversion]Result{}, patterns: map[string]bool{}}
+	return &Converter{resolve: resolve, results: map[conversion]Result{}, patterns: map[string]string{}}
 }
 
 // level is a degree of detail.

@@ -46,7 +46,7 @@ func (w *writer) typesOf(all parts) (kinds types) {
 			kinds = append(kinds, name)
 		}
 	}
-	if kinds == nil && !slices.ContainsFunc(all, func(part *tree.Node) bool { return choicesOf(part) != nil }) {
+	if kinds == nil && !all.hasChoices() {
 		if all.get("properties") != nil {
 			kinds = types{"object"}
 		} else if all.get("items") != nil {
@@ -106,8 +106,8 @@ func (w *writer) constraints(all parts, kinds types) (remarks []string) {
 	if kinds.allow("string") {
 		w.copyText(all, "contentEncoding")
 		w.counts(all, "minLength", "maxLength")
-		if pattern := all.get("pattern").Text(); pattern != "" && w.isPortable(pattern) {
-			w.member("pattern", wire.String(pattern))
+		if pattern := all.get("pattern").Text(); w.portable(pattern) != "" {
+			w.member("pattern", wire.String(w.portable(pattern)))
 		} else if pattern != "" {
 			remarks = append(remarks, "Must match "+Shorten(pattern, 200)+".")
 			w.note("a pattern that not every client can compile is described and not checked")

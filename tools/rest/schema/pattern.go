@@ -4,13 +4,15 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf16"
 )
 
 // The part of regular expressions that means the same to Go and to JavaScript in its Unicode mode.
 const (
 	sharedEscape = `\\[dDwWsSfnrtv^$\\.*+?()\[\]{}|/]|\\x[0-9a-fA-F]{2}|\\[pP]\{[A-Z][a-z]?\}`
-	sharedClass  = `\[\^?(?:` + sharedEscape + `|\\-|[^\\\[\]])+\]`
+	sharedClass  = `\[\^?(?:` + sharedEscape + `|[^\\\[\]])+\]`
 	sharedToken  = sharedEscape + `|\\[bB]|\{\d+(?:,\d*)?\}|\(\?:|` + sharedClass + `|[^\\\[\]{}]`
 )
 
@@ -22,15 +24,35 @@ var (
 	slashed = regexp.MustCompile(`^/.*/[a-z]*$`)
 )
 
-// isPortable reports whether every client can compile a pattern. One that cannot may drop all tools.
-func (c *Converter) isPortable(pattern string) bool {
-	portable, known := c.patterns[pattern]
+// portable returns a pattern as every client can compile it, or "". A client that cannot may drop all tools.
+func (c *Converter) portable(pattern string) string {
+	respelt, known := c.patterns[pattern]
 	if !known {
-		_, err := syntax.Parse(pattern, syntax.Perl)
-		portable = err == nil && len(pattern) <= 1000 && !slashed.MatchString(pattern) && isShared(pattern)
-		c.patterns[pattern] = portable
+		respelt = anyEscape.ReplaceAllStringFunc(pattern, respell)
+		if _, err := syntax.Parse(respelt, syntax.Perl); err != nil || len(respelt) > 1000 || slashed.MatchString(respelt) || !isShared(respelt) {
+			respelt = ""
+		}
+		c.patterns[pattern] = respelt
 	}
-	return portable
+	return respelt
+}
+
+var anyEscape = regexp.MustCompile(`\\(u[0-9a-fA-F]{4}|.)`)
+
+// respell rewrites the escapes that only one of the two languages has: \u0041, and needless ones such as \_.
+func respell(escape string) string {
+	code, err := strconv.ParseUint(escape[2:], 16, 16)
+	switch {
+	case escape == `\-`:
+		return `\x2d`
+	case len(escape) == 2 && strings.ContainsAny(escape[1:], " !\"#%&',:;<=>@_`~"):
+		return escape[1:]
+	case err != nil || utf16.IsSurrogate(rune(code)):
+		return escape
+	case code < 0x100:
+		return `\x` + escape[4:]
+	}
+	return string(rune(code))
 }
 
 func isShared(pattern string) bool {

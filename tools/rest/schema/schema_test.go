@@ -26,7 +26,7 @@ func TestDialectsAndSlips(t *testing.T) {
 		{`{"$ref":"#/$defs/a","description":"Mine","$defs":{"a":{"type":"string","description":"Theirs"}}}`, `{"type":"string","description":"Mine"}`},
 		{`{"$ref":"#/nowhere"}`, `{}`},
 		{`{"$ref":"#"}`, `{}`},
-		{`{"pattern":"^\\d{3}-[a-z\\-]+$"}`, `{"pattern":"^\\d{3}-[a-z\\-]+$"}`},
+		{`{"pattern":"^\\d{3}\\:[a-z\\-\\u0041-\\u0100]+$"}`, `{"pattern":"^\\d{3}:[a-z\\x2d\\x41-Ā]+$"}`},
 		{`{"pattern":"[\\w-.]"}`, `{"description":"Must match [\\w-.]."}`},
 		{`{"pattern":"(?=a)"}`, `{"description":"Must match (?=a)."}`},
 		{`{"pattern":"(?i)a\\_"}`, `{"description":"Must match (?i)a\\_."}`},
@@ -136,4 +136,13 @@ func TestRenamedKeysAreSafeAndComeBack(t *testing.T) {
 			t.Fatalf("got %s, want %s", got, want)
 		}
 	})
+}
+
+func TestRequiredPropertiesOutlastTheOthers(t *testing.T) {
+	padding := `"note":{"enum":["` + strings.Repeat("x", 500) + `"]}`
+	text := `{"properties":{"amount":{"required":["value"],"additionalProperties":false,"properties":{"value":{"type":"integer"},` + padding + `}}}}`
+	const want = `{"type":"object","properties":{"amount":{"type":"object","properties":{"value":{"type":"integer"}},"required":["value"]}}}`
+	if got := new(Standalone).Convert([]byte(text), Options{Budget: 200}); string(got.JSON) != want || len(got.Notes) != 1 {
+		t.Errorf("got %s with %v", got.JSON, got.Notes)
+	}
 }

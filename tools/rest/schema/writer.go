@@ -35,8 +35,8 @@ type choice struct {
 
 // place is where in the whole a schema is written.
 type place struct {
-	// remaining is the levels of properties still to spell out. At zero one level of items or alternatives
-	// is left, and below zero none.
+	// remaining is the levels of properties still to spell out. At zero one level of required
+	// properties, items or alternatives is left, and below zero none.
 	remaining int
 	// levelsDown counts properties from the root, and nesting all kinds of step.
 	levelsDown, nesting int
@@ -75,6 +75,10 @@ func (p parts) get(keyword string) *tree.Node {
 		}
 	}
 	return nil
+}
+
+func (p parts) hasChoices() bool {
+	return slices.ContainsFunc(p, func(part *tree.Node) bool { return choicesOf(part) != nil })
 }
 
 // gather adds a schema's parts. A later member of allOf refines the earlier ones, so it comes before them.
@@ -124,7 +128,7 @@ func (w *writer) schema(nodes []*tree.Node, at place) {
 	}
 	w.text = append(w.text, '{')
 	kinds := w.scalarKeywords(all, at)
-	if at.remaining > 0 && kinds.allow("object") {
+	if (at.remaining > 0 || at.remaining == 0 && w.described > 0) && kinds.allow("object") {
 		w.objectKeywords(all, at)
 	}
 	if kinds.has("array") {
@@ -206,6 +210,10 @@ func (w *writer) properties(all parts) (kept []property, required []string) {
 
 func (w *writer) objectKeywords(all parts, at place) {
 	properties, required := w.properties(all)
+	// Where the detail ends, the properties that a call cannot do without are still named.
+	if at.remaining == 0 {
+		properties = slices.DeleteFunc(properties, func(p property) bool { return !slices.Contains(required, p.name) })
+	}
 	for _, p := range properties {
 		if IsSafeKey(p.name) {
 			at.names.field(p.name) // Names that need no change are taken first.
@@ -238,16 +246,26 @@ func (w *writer) objectKeywords(all parts, at place) {
 		w.close(']')
 	}
 	switch extra := all.get("additionalProperties"); {
+	case at.remaining == 0:
 	case all.get("patternProperties") != nil:
 		w.member("additionalProperties", []byte("true"))
 		w.note("patternProperties is not checked")
 	case extra.Kind() == '{':
 		w.key("additionalProperties")
 		w.schema([]*tree.Node{extra}, at.property(at.names.others()))
-	case extra.Kind() == 't', extra.Kind() == 'f' && !slices.ContainsFunc(all, func(part *tree.Node) bool { return choicesOf(part) != nil }):
+	case extra.Kind() == 't', extra.Kind() == 'f' && !all.hasChoices() && describesAll(properties, required):
 		w.member("additionalProperties", extra.Raw)
 	}
 	w.counts(all, "minProperties", "maxProperties")
+}
+
+// describesAll is false for a schema that requires a property and does not have it. Closed, it would allow nothing.
+func describesAll(properties []property, required []string) bool {
+	described := make(map[string]bool, len(properties))
+	for _, p := range properties {
+		described[p.name] = true
+	}
+	return !slices.ContainsFunc(required, func(name string) bool { return !described[name] })
 }
 
 // items always writes some, since several clients refuse an array without.
