@@ -53,6 +53,8 @@ type Selection struct {
 	Tags         []string `json:"tags,omitempty"`
 	OperationIDs []string `json:"operationIds,omitempty"`
 	AllowWrites  bool     `json:"allowWrites,omitzero"`
+	// Offered holds the route of each operation that the document had when it was last read, taken or not.
+	Offered []string `json:"offered,omitempty"`
 }
 
 // Part names one of an integration's large values.

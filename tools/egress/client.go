@@ -3,6 +3,7 @@ package egress
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -128,4 +129,20 @@ func ParseURL(text string) (*url.URL, error) {
 		return nil, errors.New("must be an http or https URL")
 	}
 	return u, nil
+}
+
+// SendOnce keeps net/http from sending a request again when a reused connection dies after the first try. It
+// does that to one with an idempotency key in canonical case, or with a safe method and a body that it can rewind.
+func SendOnce(request *http.Request) {
+	for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
+		if values := request.Header[name]; values != nil {
+			delete(request.Header, name)
+			request.Header[strings.ToLower(name)] = values
+		}
+	}
+	if slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace}, request.Method) {
+		if request.GetBody = nil; request.Body == nil {
+			request.Body = io.NopCloser(strings.NewReader(""))
+		}
+	}
 }

@@ -78,8 +78,12 @@ func unmaskAuth(given, stored api.AuthConfig) (_ api.AuthConfig, failure error) 
 		failure = cmp.Or(failure, err)
 		return plain
 	}
-	given.BasicUsername = unmask("basicUsername", given.BasicUsername) // It may have been a secret and be none now.
-	return mapSecrets(given, unmask), failure
+	// Beside a password the name is shown in clear, so a key that was stored as the name must not come back there.
+	if optional.Value(given.BasicPassword) != "" {
+		_, failure = secret.Unmask("authConfig.basicUsername", &given.BasicUsername, "", "")
+	}
+	given = mapSecrets(given, unmask)
+	return given, failure
 }
 
 // credentials is what an API's own origin gets with each request.
@@ -110,6 +114,12 @@ func newCredentials(kind api.AuthType, c api.AuthConfig) (credentials, error) {
 		}
 		found.header.Set(name, value)
 		found.slots = append(found.slots, operation.Slot{In: api.ParameterLocationHeader, Name: name})
+		if strings.EqualFold(name, "Cookie") {
+			for pair := range strings.SplitSeq(value, ";") {
+				cookie, _, _ := strings.Cut(strings.TrimSpace(pair), "=")
+				found.slots = append(found.slots, operation.Slot{In: api.ParameterLocationCookie, Name: cookie})
+			}
+		}
 	}
 	switch kind {
 	case api.AuthTypeBEARER:

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,6 +44,15 @@ type client struct {
 	redactor *strings.Replacer
 }
 
+// setting matches the names of values that travel with credentials and are plainly none. They turn up in
+// ordinary data, as the date in Notion-Version does, so replies keep them.
+const setting = `(?:[\w-]*(?:version|format|language|locale|region|timezone|currency)|accept|content-type|user-agent)`
+
+var (
+	settingHeader  = regexp.MustCompile(`(?i)^` + setting + `$`)
+	settingInQuery = regexp.MustCompile(`(?i)([?&])` + setting + `=[^&]*`)
+)
+
 func authOf(access store.Access) (config api.AuthConfig) {
 	_ = json.Unmarshal(access.Auth, &config, wire.Lenient) // It is absent, or was encoded from this type.
 	return config
@@ -68,7 +78,8 @@ func newClient(policy *egress.Policy, access store.Access) (*client, error) {
 	c.http = policy.Client(base, egress.TrustOf(access.Base.Operator))
 
 	var m secret.Masker
-	m.URL(access.Base.URL)
+	m.URL(settingInQuery.ReplaceAllString(access.Base.URL, "$1"))
+	maps.DeleteFunc(config.CustomHeaders, func(name, _ string) bool { return settingHeader.MatchString(name) })
 	maskAuth(&m, config)
 	m.Hide(c.credentials.header.Get("Authorization"))
 	c.redactor = m.Redactor()
@@ -126,11 +137,18 @@ func (c *client) build(ctx context.Context, endpoint *api.Endpoint, x *exchange)
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(r.Body)), nil }
 		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(r.Body)), int64(len(r.Body))
 	}
+	if !mayRepeat(endpoint) {
+		egress.SendOnce(&request)
+	}
 	x.sent = request.WithContext(ctx)
 	return nil
 }
 
-// send makes a request. Only one with a safe method, of an endpoint that is no write, is ever sent again.
+func mayRepeat(endpoint *api.Endpoint) bool {
+	return document.IsSafe(endpoint.Method) && !*endpoint.IsWrite
+}
+
+// send makes a request, and again if that is safe and worth it.
 func (c *client) send(ctx context.Context, endpoint *api.Endpoint, request *operation.Request) (*exchange, error) {
 	x := &exchange{request: request}
 	err := c.build(ctx, endpoint, x)
@@ -141,7 +159,7 @@ func (c *client) send(ctx context.Context, endpoint *api.Endpoint, request *oper
 			c.tokens.forget(x.token)
 			again = attempt == 0
 		}
-		if deadline, _ := ctx.Deadline(); !again || time.Until(deadline) < pause || !document.IsSafe(request.Method) || *endpoint.IsWrite {
+		if deadline, _ := ctx.Deadline(); !again || time.Until(deadline) < pause || !mayRepeat(endpoint) {
 			break
 		}
 		select {
@@ -202,7 +220,9 @@ func retryPause(response *http.Response, err error, attempt int) (time.Duration,
 // redact takes the credentials, and the token of an exchange, out of text.
 func (c *client) redact(x *exchange, text string) string {
 	if x != nil && x.token != "" {
-		text = strings.ReplaceAll(text, x.token, secret.Redacted)
+		for _, spelling := range secret.Spellings(x.token) {
+			text = strings.ReplaceAll(text, spelling, secret.Redacted)
+		}
 	}
 	return c.redactor.Replace(text)
 }

@@ -28,7 +28,10 @@ func (r *Registry) Create(ctx context.Context, caller *tools.Caller, definition 
 	}
 	parsed := api.ParseResult{Endpoints: optional.Value(definition.Endpoints), RawSpec: definition.RawSpec}
 	if record.Selection.ByHand {
-		err = completeAll(parsed.Endpoints)
+		if record.Access.Spec.URL != "" {
+			record.Selection.Offered = document.Routes(textOf(definition.RawSpec))
+		}
+		err = completeAll(parsed.Endpoints, record.Selection.AllowWrites)
 	} else {
 		parsed, err = r.takeOperations(ctx, caller, &record, definition)
 	}
@@ -91,8 +94,12 @@ func newRecord(caller *tools.Caller, definition api.NewIntegration) (store.Integ
 func (r *Registry) takeOperations(ctx context.Context, caller *tools.Caller, record *store.Integration, definition api.NewIntegration) (api.ParseResult, error) {
 	spec := record.Access.Spec
 	var chosen func(document.Candidate) bool
+	var offered []string
 	if record.Selection.Tags != nil || record.Selection.OperationIDs != nil {
-		chosen = func(c document.Candidate) bool { return selects(record.Selection, c.OperationID, c.Tags) }
+		chosen = func(c document.Candidate) bool {
+			offered = append(offered, c.Route)
+			return selects(record.Selection, c.OperationID, c.Tags)
+		}
 	}
 	parsed, err := r.parse(ctx, spec, api.DocumentSource{RawSpec: definition.RawSpec, Files: definition.Files}, chosen)
 	if err == nil {
@@ -105,6 +112,12 @@ func (r *Registry) takeOperations(ctx context.Context, caller *tools.Caller, rec
 		if record.Selection.AllowWrites {
 			parsed.Endpoints[i].RequiresApproval = new(false)
 		}
+		if chosen == nil {
+			offered = append(offered, routeOf(parsed.Endpoints[i]))
+		}
+	}
+	if spec.URL != "" {
+		record.Selection.Offered = offered
 	}
 	if base, err := egress.ParseURL(parsed.BaseURL); record.Access.Base.URL == "" && err == nil {
 		// A document that the caller sent is their own word. One that was fetched has their trust only for its own origin.
@@ -169,7 +182,7 @@ func (r *Registry) Update(ctx context.Context, caller *tools.Caller, id string, 
 		}
 		if record.UpdatedAt = store.Now(); change.Endpoints != nil {
 			endpoints = *change.Endpoints
-			if err := completeAll(endpoints); err != nil {
+			if err := completeAll(endpoints, record.Selection.AllowWrites); err != nil {
 				return err
 			}
 		}

@@ -21,10 +21,13 @@ import (
 )
 
 // completeAll checks endpoints that a caller gave, and fills in their defaults.
-func completeAll(endpoints []api.Endpoint) error {
+func completeAll(endpoints []api.Endpoint, allowWrites bool) error {
 	ids, operationIDs := map[string]bool{}, map[string]bool{}
 	for i := range endpoints {
 		e, field := &endpoints[i], fmt.Sprintf("endpoints.%d", i)
+		if allowWrites {
+			e.RequiresApproval = cmp.Or(e.RequiresApproval, new(false))
+		}
 		if err := complete(e, field); err != nil {
 			return err
 		}

@@ -19,11 +19,10 @@ func (r *Registry) Refresh(ctx context.Context, caller *tools.Caller, id string)
 		if record.Access.Spec.URL == "" {
 			return tools.Errorf(tools.CodeBadRequest, "%s has no specUrl to read again", record.Slug).WithHint("Add it again from its URL.")
 		}
-		before, err := r.document(ctx, id)
-		if err != nil {
-			return err
+		m := merger{selection: record.Selection, known: map[string]bool{}}
+		for _, route := range record.Selection.Offered {
+			m.known[route] = true
 		}
-		m := merger{selection: record.Selection, known: document.Routes(textOf(before))}
 		// Only what is or could become an endpoint is read, so that schemas get the room that they had at first.
 		parsed, err := r.parse(ctx, record.Access.Spec, api.DocumentSource{}, m.wanted(current.endpoints))
 		if err != nil {
@@ -33,7 +32,7 @@ func (r *Registry) Refresh(ctx context.Context, caller *tools.Caller, id string)
 		if len(parsed.Endpoints) == 0 || len(endpoints) == 0 {
 			return tools.Errorf(tools.CodeBadRequest, "the document no longer has any of the operations of %s, so nothing was changed", record.Slug)
 		}
-		record.UpdatedAt = store.Now()
+		record.UpdatedAt, record.Selection.Offered = store.Now(), m.offered
 		next, warnings, err := r.build(record, endpoints)
 		if err == nil {
 			err = r.save(ctx, next, true, parsed.RawSpec)
@@ -58,8 +57,9 @@ func (r *Registry) Refresh(ctx context.Context, caller *tools.Caller, id string)
 // merger brings a document's new operations together with the endpoints that a user has.
 type merger struct {
 	selection store.Selection
-	// known holds the routes of the document as it was.
+	// known holds the routes of the document as it was, and offered those that it has now.
 	known                   map[string]bool
+	offered                 []string
 	added, changed, removed []string
 }
 
@@ -71,6 +71,7 @@ func (m *merger) wanted(current []api.Endpoint) func(document.Candidate) bool {
 		have[routeOf(e)], have[e.OperationID] = true, true
 	}
 	return func(c document.Candidate) bool {
+		m.offered = append(m.offered, c.Route)
 		return have[c.Route] || have[c.OperationID] || !m.known[c.Route] && selects(m.selection, c.OperationID, c.Tags)
 	}
 }
@@ -92,7 +93,7 @@ func (m *merger) merge(current, fresh []api.Endpoint) (merged []api.Endpoint) {
 		if same := byRoute[routeOf(old)]; same != nil && (!found || !slices.Contains(same, i)) {
 			i, found = same[0], true
 		} else if found && same == nil {
-			found = !inUse[routeOf(fresh[i])]
+			found = m.known[routeOf(old)] && !inUse[routeOf(fresh[i])]
 		}
 		switch {
 		case found:
@@ -117,7 +118,21 @@ func (m *merger) merge(current, fresh []api.Endpoint) (merged []api.Endpoint) {
 		}
 		merged, m.added = append(merged, e), append(m.added, e.OperationID)
 	}
+	keepToolNames(current, merged)
 	return merged
+}
+
+// keepToolNames pins the name of each tool that would change because a rival for it came or went.
+func keepToolNames(before, after []api.Endpoint) {
+	had := map[string]string{}
+	for i, name := range toolNames(before) {
+		had[before[i].OperationID] = name
+	}
+	for i, name := range toolNames(after) {
+		if old, existed := had[after[i].OperationID]; existed && old != name {
+			after[i].CustomName = old
+		}
+	}
 }
 
 // carryOver keeps an endpoint's names, so that its tool's stays, and the user's choices. A choice made for

@@ -105,6 +105,9 @@ func statusLine(response *http.Response) string {
 func (c *client) toolResult(x *exchange, mayKnowSecrets bool) *wire.Message {
 	redact := func(text string) string { return c.redact(x, text) }
 	body, ok := readContent(x), succeeded(x.response)
+	if !ok && body.data != nil {
+		body = content{text: strings.ToValidUTF8(string(body.data), "\ufffd")}
+	}
 	if !ok || !mayKnowSecrets {
 		body = body.redacted(redact)
 	}

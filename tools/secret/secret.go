@@ -108,6 +108,25 @@ func (m *Masker) word(word string) string {
 // minRedacted keeps values such as "1" and "true" from blotting out ordinary text.
 const minRedacted = 6
 
+// jsonEscapes are how the JSON writers of PHP, .NET, Gson and Go spell a string, and the plain way.
+var jsonEscapes = []*strings.Replacer{
+	strings.NewReplacer(`\`, `\\`, `"`, `\"`, "/", `\/`),
+	strings.NewReplacer(`\`, `\\`, `"`, `\u0022`, "+", `\u002B`, "&", `\u0026`, "'", `\u0027`, "<", `\u003C`, ">", `\u003E`),
+	strings.NewReplacer(`\`, `\\`, `"`, `\"`, "=", `\u003d`, "&", `\u0026`, "'", `\u0027`, "<", `\u003c`, ">", `\u003e`),
+	strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", `\u0026`, "<", `\u003c`, ">", `\u003e`),
+	strings.NewReplacer(`\`, `\\`, `"`, `\"`),
+}
+
+// Spellings returns a secret as it is, and as it stands in a URL or in JSON.
+func Spellings(secret string) []string {
+	all := []string{secret, url.QueryEscape(secret)}
+	for _, escapes := range jsonEscapes {
+		all = append(all, escapes.Replace(secret))
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
 // Redactor returns a replacer that takes what was hidden out of text that someone else may have written.
 func (m *Masker) Redactor() *strings.Replacer {
 	var secrets []string
@@ -115,7 +134,9 @@ func (m *Masker) Redactor() *strings.Replacer {
 		// A credential may come back without its scheme, encoded or decoded, or one line at a time.
 		_, afterScheme, _ := strings.Cut(secret, " ")
 		decoded, _ := url.QueryUnescape(secret)
-		secrets = append(append(secrets, secret, afterScheme, decoded, url.QueryEscape(secret)), strings.Split(secret, "\n")...)
+		for _, form := range append(strings.Split(secret, "\n"), secret, afterScheme, decoded) {
+			secrets = append(secrets, Spellings(form)...)
+		}
 	}
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string

@@ -100,8 +100,26 @@ func (p *parser) requestBody(reference *tree.Node) *api.RequestBody {
 		}
 		body.Encoding[field.Key] = p.encoding(field)
 	}
+	if body.Encoding != nil && FormatOf(mediaType) == Multipart {
+		markFiles(body)
+	}
 	return body
 }
+
+// markFiles finds the files that are written as OpenAPI 3.1 allows: with no type, and a binary encoding.
+func markFiles(body *api.RequestBody) {
+	root := wire.AsObject(wire.Value(body.Schema))
+	fields := root.Object("properties")
+	for i, field := range fields {
+		described, mediaType := wire.AsObject(field.Value), body.Encoding[field.Name].ContentType
+		if mediaType != "" && FormatOf(mediaType) == Binary && described.Get("type") == nil && described.Get("anyOf") == nil {
+			fields[i].Value = append(wire.AsObject(wire.Value(bytesSchema)), described.Without("format", "contentEncoding")...).Value()
+			body.Schema = api.RawObject(root.With("properties", fields.Value()).Value())
+		}
+	}
+}
+
+const bytesSchema = `{"type":"string","format":"binary","contentEncoding":"base64"}`
 
 func causeOf(err error) string {
 	if err == nil {
@@ -129,7 +147,7 @@ func (p *parser) body(mediaType string, described *tree.Node) *api.RequestBody {
 	body, format := &api.RequestBody{ContentType: mediaType}, FormatOf(mediaType)
 	switch {
 	case format == Binary:
-		body.Schema = api.RawObject(`{"type":"string","format":"binary","contentEncoding":"base64"}`)
+		body.Schema = api.RawObject(bytesSchema)
 	case format == Text && (isBytes || target.Get("type").Text() != "string"):
 		if target.Get("properties") != nil || target.Get("items") != nil {
 			p.warn("its body is " + schema.Shorten(mediaType, 100) + ", which the caller must write as text")

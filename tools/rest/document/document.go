@@ -51,10 +51,9 @@ type Candidate struct {
 func Route(method, path string) string { return method + " " + path }
 
 // Routes returns those of a document's operations, or nil if it cannot be read.
-func Routes(text []byte) map[string]bool {
-	routes := map[string]bool{}
+func Routes(text []byte) (routes []string) {
 	note := func(c Candidate) bool {
-		routes[c.Route] = true
+		routes = append(routes, c.Route)
 		return false
 	}
 	if _, err := Parse(context.Background(), Source{Text: text, Select: note}); err != nil {
@@ -107,9 +106,12 @@ type parser struct {
 	noted   []string
 }
 
+// maxWarnings bounds those about one operation.
+const maxWarnings = 50
+
 func (p *parser) warn(reasons ...string) {
 	for _, reason := range reasons {
-		if !slices.Contains(p.noted, reason) {
+		if len(p.noted) < maxWarnings && !slices.Contains(p.noted, reason) {
 			note := p.subject
 			note.Reason, p.noted = reason, append(p.noted, reason)
 			p.result.Warnings = append(p.result.Warnings, note)

@@ -2,6 +2,7 @@ package document
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 	"testing"
@@ -102,5 +103,24 @@ func TestFilesFollowsOnlyRelativeReferences(t *testing.T) {
 		})
 	if got := strings.Join(asked, "|"); err != nil || len(files) != 2 || files["parts/a b.yaml"][0] != 'x' || got != "parts/a b.yaml|../shared.json|../here/parts/missing.json" {
 		t.Errorf("asked for %s, got %q and %v", got, files, err)
+	}
+}
+
+func TestRepetitionIsBounded(t *testing.T) {
+	many := func(format string) string {
+		members := make([]string, 1000)
+		for i := range members {
+			members[i] = fmt.Sprintf(format, i)
+		}
+		return strings.Join(members, ",")
+	}
+	text := `{"openapi":"3.0.0","x":{"get":{"description":"` + strings.Repeat("d", 100_000) + `"}},"paths":{` + many(`"/%d":{"$ref":"#/x"}`) + `}}`
+	if _, err := Parse(t.Context(), Source{Text: []byte(text)}); err == nil || !strings.Contains(err.Error(), "repeat descriptions") {
+		t.Errorf("a description repeated for 100 MB gave %v", err)
+	}
+	text = `{"openapi":"3.0.0","paths":{"/a":{"get":{"parameters":[` + many(`{"$ref":"#/missing%d"}`) + `]}}}}`
+	result, err := Parse(t.Context(), Source{Text: []byte(text)})
+	if count := len(result.Warnings); err != nil || count < maxWarnings || count > maxWarnings+1 {
+		t.Errorf("got %d warnings and the error %v", count, err)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
 	"github.com/toolyard-mcp/toolyard/tools/rest/tree"
 )
 
@@ -60,7 +61,7 @@ func (p *parser) readOperations(ctx context.Context) error {
 	}
 	p.bodyBudget = min(max(allBodies/bodies, minBodyBudget), maxBodySchema)
 	p.result.Endpoints = slices.Grow(p.result.Endpoints, len(found))
-	ids := map[string]bool{}
+	ids, room := map[string]bool{}, 32<<20+20*len(p.root.Raw)
 	for _, o := range found {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -74,10 +75,25 @@ func (p *parser) readOperations(ctx context.Context) error {
 			p.skip(err.Error())
 			continue
 		}
+		if room -= copiedSize(endpoint); room < 0 {
+			return errors.New("the document is too large: its references repeat descriptions and parameters for more than 32 MiB plus 20 times its size")
+		}
 		endpoint.ID = Unique(EndpointID(o.method, o.path), ids)
 		p.result.Endpoints = append(p.result.Endpoints, endpoint)
 	}
 	return nil
+}
+
+// copiedSize returns the size of what an endpoint holds that no budget bounds, and that references can repeat.
+func copiedSize(e api.Endpoint) int {
+	size := len(e.Summary) + len(e.Description) + len(optional.Value(e.RequestBody).Description)
+	for _, tag := range e.Tags {
+		size += len(tag)
+	}
+	for _, parameter := range *e.Parameters {
+		size += len(parameter.Name) + len(parameter.Description) + len(parameter.Schema)
+	}
+	return size
 }
 
 func (p *parser) findOperations() (found []operation) {

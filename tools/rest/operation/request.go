@@ -42,6 +42,9 @@ func (o *Operation) Request(arguments wire.Value, byHand bool) (*Request, error)
 	if err := o.check(v); err != nil {
 		return nil, err
 	}
+	if err := o.checkRepetition(v); err != nil {
+		return nil, err
+	}
 	r := &Request{Method: o.endpoint.Method, Header: http.Header{"Accept": o.accept}, Fields: v.selection}
 	if err := o.writePath(r, v); err != nil {
 		return nil, err

@@ -106,14 +106,23 @@ func (s style) pairs(name string, value wire.Value) []pair {
 
 const maxBrackets = 16
 
+// membersOrElements returns an object's members, or an array's elements named by their index, or else nil.
+func membersOrElements(value wire.Value) wire.Object {
+	if value.Kind() != '[' {
+		return wire.AsObject(value)
+	}
+	elements, _ := wire.ParseArray(value)
+	members := make(wire.Object, len(elements))
+	for i, element := range elements {
+		members[i] = wire.Member{Name: strconv.Itoa(i), Value: element}
+	}
+	return members
+}
+
 // appendDeep goes on with brackets below the one level that OpenAPI defines, as the APIs that nest do.
 func (s style) appendDeep(pairs []pair, name string, value wire.Value) []pair {
-	members := wire.AsObject(value)
-	elements, _ := wire.ParseArray(value)
-	for i, element := range elements {
-		members = append(members, wire.Member{Name: strconv.Itoa(i), Value: element})
-	}
-	if members == nil && elements == nil || strings.Count(name, "[") >= maxBrackets {
+	members := membersOrElements(value)
+	if members == nil || strings.Count(name, "[") >= maxBrackets {
 		return append(pairs, pair{s.escape(name), s.escape(plain(value))})
 	}
 	for _, member := range members {
@@ -127,11 +136,11 @@ func (s style) appendDeep(pairs []pair, name string, value wire.Value) []pair {
 // text writes a value for a path or a header.
 func (s style) text(name string, value wire.Value) string {
 	if s.name == api.StyleMatrix {
-		var text string
+		var text strings.Builder
 		for _, each := range s.pairs(name, value) {
-			text += strings.TrimSuffix(";"+each.name+"="+each.value, "=")
+			text.WriteString(strings.TrimSuffix(";"+each.name+"="+each.value, "="))
 		}
-		return text
+		return text.String()
 	}
 	pieces, named := s.pieces(value)
 	prefix, between, within := "", s.delimiter(), s.delimiter()

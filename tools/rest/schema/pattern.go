@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -28,7 +29,7 @@ var (
 func (c *Converter) portable(pattern string) string {
 	respelt, known := c.patterns[pattern]
 	if !known {
-		respelt = anyEscape.ReplaceAllStringFunc(pattern, respell)
+		respelt = tokenOrBracket.ReplaceAllStringFunc(anyEscape.ReplaceAllStringFunc(pattern, respell), escapeLoneBracket)
 		if _, err := syntax.Parse(respelt, syntax.Perl); err != nil || len(respelt) > 1000 || slashed.MatchString(respelt) || !isShared(respelt) {
 			respelt = ""
 		}
@@ -37,11 +38,22 @@ func (c *Converter) portable(pattern string) string {
 	return respelt
 }
 
-var anyEscape = regexp.MustCompile(`\\(u[0-9a-fA-F]{4}|.)`)
+var (
+	anyEscape      = regexp.MustCompile(`\\(u[0-9a-fA-F]{4}|x\{[0-9a-fA-F]{1,4}\}|.)`)
+	tokenOrBracket = regexp.MustCompile(sharedToken + `|\\.|[\]{}]`)
+)
+
+// escapeLoneBracket escapes a bracket that stands for itself, which JavaScript's Unicode mode refuses.
+func escapeLoneBracket(token string) string {
+	if token == "]" || token == "{" || token == "}" {
+		return `\` + token
+	}
+	return token
+}
 
 // respell rewrites the escapes that only one of the two languages has: \u0041, and needless ones such as \_.
 func respell(escape string) string {
-	code, err := strconv.ParseUint(escape[2:], 16, 16)
+	code, err := strconv.ParseUint(strings.Trim(escape[2:], "{}"), 16, 16)
 	switch {
 	case escape == `\-`:
 		return `\x2d`
@@ -50,7 +62,7 @@ func respell(escape string) string {
 	case err != nil || utf16.IsSurrogate(rune(code)):
 		return escape
 	case code < 0x100:
-		return `\x` + escape[4:]
+		return fmt.Sprintf(`\x%02x`, code)
 	}
 	return string(rune(code))
 }

@@ -11,6 +11,7 @@ import (
 const (
 	maxNesting = 40
 	maxParts   = 500
+	maxNotes   = 20
 )
 
 // writer writes one schema at one level of detail. Once it is full it stops early, and its text is useless.
@@ -43,6 +44,8 @@ type place struct {
 	// names is nil unless keys are being renamed. renamed is the property's real name if it was.
 	names   *Names
 	renamed string
+	// enclosing holds the schemas that this one is an alternative of.
+	enclosing parts
 }
 
 func (p place) inner(names *Names) place {
@@ -59,7 +62,7 @@ func (p place) property(names *Names) place {
 func (w *writer) full() bool { return len(w.text) > w.room }
 
 func (w *writer) note(text string) {
-	if !slices.Contains(w.notes, text) {
+	if len(w.notes) < maxNotes && !slices.Contains(w.notes, text) {
 		w.notes = append(w.notes, text)
 	}
 }
@@ -210,6 +213,11 @@ func (w *writer) properties(all parts) (kept []property, required []string) {
 
 func (w *writer) objectKeywords(all parts, at place) {
 	properties, required := w.properties(all)
+	required = slices.DeleteFunc(required, func(name string) bool {
+		return !w.Response && slices.ContainsFunc(at.enclosing, func(part *tree.Node) bool {
+			return w.gather(nil, part.Get("properties").Get(name)).get("readOnly").True()
+		})
+	})
 	// Where the detail ends, the properties that a call cannot do without are still named.
 	if at.remaining == 0 {
 		properties = slices.DeleteFunc(properties, func(p property) bool { return !slices.Contains(required, p.name) })
@@ -255,6 +263,8 @@ func (w *writer) objectKeywords(all parts, at place) {
 		w.schema([]*tree.Node{extra}, at.property(at.names.others()))
 	case extra.Kind() == 't', extra.Kind() == 'f' && !all.hasChoices() && describesAll(properties, required):
 		w.member("additionalProperties", extra.Raw)
+	case all.get("discriminator") != nil && !all.hasChoices():
+		w.member("additionalProperties", []byte("true")) // Schemas elsewhere extend this one.
 	}
 	w.counts(all, "minProperties", "maxProperties")
 }
@@ -293,7 +303,9 @@ func (w *writer) items(all parts, at place) {
 	w.choosing = nil
 	defer func() { w.choosing = outer }()
 	w.key("items")
-	w.schema(items, at.inner(at.names.items()))
+	inside := at.inner(at.names.items())
+	inside.remaining = at.remaining // Where the detail ends, an item's required properties are still named.
+	w.schema(items, inside)
 }
 
 func (w *writer) list(schemas *tree.Node, at place, orNull bool) {
@@ -329,7 +341,9 @@ func (w *writer) alternatives(all parts, at place, orNull bool) {
 		}
 		w.key("anyOf")
 		w.choosing = append(w.choosing, choice{owner, at.levelsDown})
-		w.list(choicesOf(owner), at.inner(at.names), orNull || isNullable(all))
+		inside := at.inner(at.names)
+		inside.enclosing = slices.Concat(at.enclosing, all)
+		w.list(choicesOf(owner), inside, orNull || isNullable(all))
 		w.choosing = w.choosing[:len(w.choosing)-1]
 		if len(owners) > 1 {
 			w.close('}')

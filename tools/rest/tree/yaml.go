@@ -144,8 +144,8 @@ func appendScalar(text []byte, node *yaml.Node) []byte {
 	case tag != "!!int" && tag != "!!float":
 	case wire.Value(node.Value).Kind() == '0' && wire.Value(node.Value).IsValid():
 		return append(text, node.Value...)
-	case len(node.Value) > 1 && node.Value[0] == '0' && node.Value[1] >= '0' && node.Value[1] <= '9':
-		// A code such as 007 is meant as text, whatever YAML 1.1 made of it.
+	case len(node.Value) > 1 && strings.ContainsAny(node.Value[:1], "0+") && node.Value[1] >= '0' && node.Value[1] <= '9':
+		// A code such as 007 or +44 is meant as text, whatever YAML makes of it.
 	default:
 		if integer, ok := new(big.Int).SetString(node.Value, 0); ok {
 			return integer.Append(text, 10)
