@@ -39,7 +39,7 @@ type serveCommand struct {
 // memory. Small calls then cause few collections, and a large payload or document is not multiplied.
 const (
 	gcPercent = 50
-	gcBallast = 40 << 20
+	gcBallast = 16 << 20
 )
 
 func (c *serveCommand) Run(ctx context.Context, t terminal, data dataDir) (err error) {
