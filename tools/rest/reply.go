@@ -113,7 +113,8 @@ func (c *client) toolResult(x *exchange, mayKnowSecrets bool) *wire.Message {
 	}
 	result := new(wire.Message)
 	// The content goes after the body in the body's own buffer, which is pooled.
-	start, text := len(x.body.Bytes), append(x.body.Bytes, '[')
+	start, text := len(x.body.Bytes), x.body.Bytes
+	text = append(text, '[')
 	var structured wire.Value
 	var note string
 	switch {
