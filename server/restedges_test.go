@@ -59,6 +59,12 @@ func TestAWriteIsSentOnceWhenItsConnectionDies(t *testing.T) {
 	}
 }
 
+func TestATrialShowsTheIdempotencyKeyThatItSent(t *testing.T) {
+	t.Parallel()
+	Start(t).Do("POST", "/api/openapi/test-raw", `{`+newSite(t).base()+`"endpoint":{"operationId":"a","method":"POST","path":"/a"},
+		"arguments":{"header":{"Idempotency-Key":"k"}}}`).Want(http.StatusOK, `"Idempotency-Key":"k"`)
+}
+
 func TestAKeyStoredAsAUserNameStaysSecret(t *testing.T) {
 	t.Parallel()
 	g := Start(t)

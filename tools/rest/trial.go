@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"net/http"
 	"strings"
 	"time"
 
@@ -128,8 +129,8 @@ func (c *client) details(x *exchange) api.RequestDetails {
 		query = strings.TrimPrefix(query+"&"+masked, "&")
 	}
 	details.URL = c.redact(x, strings.TrimSuffix(withoutQuery(x.sent.URL)+"?"+query, "?"))
-	for name := range x.sent.Header {
-		value := x.sent.Header.Get(name)
+	for sentAs, values := range x.sent.Header {
+		name, value := http.CanonicalHeaderKey(sentAs), values[0]
 		if c.credentials.header[name] != nil || name == "Authorization" {
 			value = secret.Redacted
 		} else if cookie, _, has := strings.Cut(c.credentials.cookie, "="); has && name == "Cookie" {
