@@ -134,7 +134,7 @@ func writeParts(parts *multipart.Writer, field wire.Member, described wire.Objec
 	}
 	declared, _, _ := strings.Cut(encoding.ContentType, ",")
 	for _, element := range elements {
-		content := file{data: []byte(plain(element))}
+		var content file
 		switch {
 		case element.Kind() == 'n':
 			continue
@@ -147,8 +147,10 @@ func writeParts(parts *multipart.Writer, field wire.Member, described wire.Objec
 			if document.FormatOf(declared) == document.JSON && !strings.Contains(declared, "*") {
 				content.mediaType = declared
 			}
-		case !strings.Contains(declared, "*"):
-			content.mediaType = declared
+		default:
+			if content.data = []byte(plain(element)); !strings.Contains(declared, "*") {
+				content.mediaType = declared
+			}
 		}
 		writePart(parts, field.Name, content)
 	}

@@ -96,9 +96,10 @@ func (s style) pairs(name string, value wire.Value) []pair {
 	if !s.explode {
 		return []pair{{s.escape(name), join(pieces, named, s.delimiter(), s.delimiter())}}
 	}
-	for i := range pieces {
-		if !named {
-			pieces[i].name = s.escape(name)
+	if !named {
+		escaped := s.escape(name)
+		for i := range pieces {
+			pieces[i].name = escaped
 		}
 	}
 	return pieces
