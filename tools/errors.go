@@ -1,6 +1,9 @@
 package tools
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Code names a kind of failure. The server maps each to a status in one place.
 type Code string
@@ -58,4 +61,10 @@ func Invalid(field, problem string) *Error {
 // Disconnected returns the error for a request to a source that is not connected.
 func Disconnected(slug string) *Error {
 	return Errorf(CodeDisconnected, "server %s is disconnected", slug).WithHint("Run: toolyard connect %s", slug)
+}
+
+// HasCode reports whether an error is, or wraps, an Error with this code.
+func HasCode(err error, code Code) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Code == code
 }

@@ -74,7 +74,7 @@ func (l *CallLog) newRow(caller *Caller, via, action string, start time.Time) st
 }
 
 func outcome(reply *wire.Message, err error) string {
-	if failure, ok := errors.AsType[*Error](err); ok && failure.Code == CodeTimeout {
+	if HasCode(err, CodeTimeout) {
 		return OutcomeTimeout
 	}
 	switch {

@@ -34,6 +34,9 @@ func (c *Caller) Manages(owner Owner) bool {
 	return string(owner) == c.UserID || role == store.RoleOwner || role == store.RoleAdmin
 }
 
+// HiddenCause is what a caller who does not manage a source is told of its failure.
+const HiddenCause = "it cannot be reached; the organization's admins can see why"
+
 // ErrNotAdmin is the error for a caller who sees a source and does not manage it.
 var ErrNotAdmin = Errorf(CodeForbidden, "only the organization's owners and admins may change or test its sources")
 

@@ -13,6 +13,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/server/cli/clientconfig"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
 )
 
 type addCommand struct {
@@ -134,8 +135,8 @@ func (c *addCommand) definition() (definition api.NewServer, err error) {
 	if err != nil {
 		return definition, err
 	}
-	definition.Name, definition.OrganizationID = c.Name, unlessZero(c.Org)
-	definition.Shared, definition.Roots = unlessZero(c.Shared), unlessZero(c.Roots)
+	definition.Name, definition.OrganizationID = c.Name, optional.Of(c.Org)
+	definition.Shared, definition.Roots = optional.Of(c.Shared), optional.Of(c.Roots)
 	if c.IdleTimeout == never {
 		definition.IdleTimeout = new(0)
 	} else if definition.IdleTimeout, err = parseSeconds("--idle-timeout", c.IdleTimeout); err != nil {

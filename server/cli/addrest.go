@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
 )
 
 // restFlags are add's flags for a REST API.
@@ -78,7 +79,7 @@ func (c *addCommand) integration() (definition api.NewIntegration, err error) {
 		return definition, errors.New("--openapi takes a file or a URL, and its value is empty")
 	}
 	definition = api.NewIntegration{
-		Name: c.Name, OrganizationID: unlessZero(c.Org), BaseURL: unlessZero(c.BaseURL),
+		Name: c.Name, OrganizationID: optional.Of(c.Org), BaseURL: optional.Of(c.BaseURL),
 		Tags: c.Tag, OperationIds: c.Operation, AllowWrites: c.AllowWrites,
 	}
 	authType, config, err := c.auth()

@@ -153,8 +153,3 @@ func decode[Reply any](response *http.Response, err error) (reply Reply, _ error
 	}
 	return reply, nil
 }
-
-func hasCode(err error, code tools.Code) bool {
-	failure, ok := errors.AsType[*tools.Error](err)
-	return ok && failure.Code == code
-}

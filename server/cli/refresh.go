@@ -16,11 +16,8 @@ type refreshCommand struct {
 }
 
 func (c *refreshCommand) Run(ctx context.Context, t terminal, data dataDir) error {
-	g, sources, err := c.list(ctx, data)
+	g, sources, err := c.find(ctx, data, c.Names)
 	if err != nil {
-		return err
-	}
-	if sources, err = findSources(sources, c.Names); err != nil {
 		return err
 	}
 	for _, s := range sources {

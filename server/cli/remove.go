@@ -13,11 +13,8 @@ type removeCommand struct {
 }
 
 func (c *removeCommand) Run(ctx context.Context, t terminal, data dataDir) error {
-	g, sources, err := c.list(ctx, data)
+	g, sources, err := c.find(ctx, data, c.Names)
 	if err != nil {
-		return err
-	}
-	if sources, err = findSources(sources, c.Names); err != nil {
 		return err
 	}
 	return c.forEach(t, sources, func(s source, _ *outcome) error {

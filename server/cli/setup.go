@@ -107,7 +107,7 @@ func (c *setupCommand) remoteKey(ctx context.Context, data dataDir) (string, err
 	}
 	if _, err = decode[api.KeyList](g.manage.ListKeys(ctx)); err == nil {
 		return "", fmt.Errorf("%s has the manage scope, which no client may hold", keyVariable)
-	} else if !hasCode(err, tools.CodeForbidden) {
+	} else if !tools.HasCode(err, tools.CodeForbidden) {
 		return "", err
 	}
 	if _, err = decode[rawToolPage](g.mcp.ListTools(ctx, nil)); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
 )
 
 // manageFlags are for the commands that act on registered sources.
@@ -78,7 +79,7 @@ func (f manageFlags) list(ctx context.Context, data dataDir) (*gateway, []source
 	if err != nil {
 		return nil, nil, err
 	}
-	org := unlessZero(f.Org)
+	org := optional.Of(f.Org)
 	servers, err := decode[api.ServerList](g.manage.ListServers(ctx, &api.ListServersParams{All: new(true), OrganizationID: org}))
 	if err != nil {
 		return nil, nil, err
@@ -97,6 +98,15 @@ func (f manageFlags) list(ctx context.Context, data dataDir) (*gateway, []source
 	}
 	slices.SortFunc(sources, func(a, b source) int { return strings.Compare(a.slug, b.slug) })
 	return g, sources, nil
+}
+
+// find returns the sources that a command names.
+func (f manageFlags) find(ctx context.Context, data dataDir, wanted []string) (*gateway, []source, error) {
+	g, sources, err := f.list(ctx, data)
+	if err == nil {
+		sources, err = findSources(sources, wanted)
+	}
+	return g, sources, err
 }
 
 // findSource looks a source up by id or slug, which are unique, and then by name, which need not be.

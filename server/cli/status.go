@@ -13,6 +13,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
 )
 
 type statusCommand struct {
@@ -59,7 +60,7 @@ type sourceState struct {
 func (s source) state() sourceState {
 	if rest := s.integration; rest != nil {
 		return sourceState{
-			organization: valueOf(rest.OrganizationID), status: strings.ToLower(string(rest.Status)), lastError: valueOf(rest.LastError),
+			organization: optional.Value(rest.OrganizationID), status: strings.ToLower(string(rest.Status)), lastError: optional.Value(rest.LastError),
 			tools: rest.ToolCount, callTimeout: rest.CallTimeout, detail: rest.BaseURL,
 		}
 	}
@@ -69,7 +70,7 @@ func (s source) state() sourceState {
 		detail = "(" + count(len(server.Problems), "problem") + ") " + detail
 	}
 	return sourceState{
-		organization: valueOf(server.OrganizationID), status: strings.ToLower(string(server.Status)), lastError: valueOf(server.LastError),
+		organization: optional.Value(server.OrganizationID), status: strings.ToLower(string(server.Status)), lastError: optional.Value(server.LastError),
 		tools: len(server.CachedTools), callTimeout: server.CallTimeout, detail: detail,
 	}
 }
@@ -77,9 +78,9 @@ func (s source) state() sourceState {
 // location is a server's URL or command line, as masked by the gateway.
 func location(server api.Server) string {
 	if server.Transport == api.TransportSSE {
-		return valueOf(server.EndpointURL)
+		return optional.Value(server.EndpointURL)
 	}
-	return strings.TrimSpace(valueOf(server.Command) + " " + shellquote.Join(server.Args...))
+	return strings.TrimSpace(optional.Value(server.Command) + " " + shellquote.Join(server.Args...))
 }
 
 func describe(w io.Writer, g *gateway, s source) error {
@@ -112,11 +113,11 @@ func describe(w io.Writer, g *gateway, s source) error {
 func describeServer(rows *table, server api.Server) {
 	if server.Transport == api.TransportSSE {
 		rows.field("URL", location(server))
-		rows.field("Headers", names(valueOf(server.Headers)))
+		rows.field("Headers", names(optional.Value(server.Headers)))
 	} else {
 		rows.field("Command", location(server))
-		rows.field("Directory", valueOf(server.Cwd))
-		rows.field("Variables", names(valueOf(server.Env)))
+		rows.field("Directory", optional.Value(server.Cwd))
+		rows.field("Variables", names(optional.Value(server.Env)))
 	}
 	rows.field("Shared", strconv.FormatBool(server.Shared))
 	rows.field("Roots", strconv.FormatBool(server.Roots))
@@ -131,9 +132,9 @@ func describeIntegration(rows *table, integration api.Integration) {
 		rows.field("Disabled", count(disabled, "operation"))
 	}
 	rows.field("Base URL", integration.BaseURL)
-	rows.field("Document", valueOf(integration.SpecURL))
+	rows.field("Document", optional.Value(integration.SpecURL))
 	rows.field("Auth", strings.ToLower(string(integration.AuthType)))
-	auth := valueOf(integration.AuthConfig)
+	auth := optional.Value(integration.AuthConfig)
 	rows.field("Key header", auth.APIKeyHeader)
 	rows.field("Key parameter", auth.APIKeyQueryParam)
 	rows.field("Key cookie", auth.APIKeyCookie)

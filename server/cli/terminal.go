@@ -107,19 +107,3 @@ func count(n int, noun string) string {
 	}
 	return strconv.Itoa(n) + " " + noun
 }
-
-func valueOf[T any](optional *T) (value T) {
-	if optional != nil {
-		value = *optional
-	}
-	return value
-}
-
-// unlessZero leaves a flag that was not given out of a request.
-func unlessZero[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
-}

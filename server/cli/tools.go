@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -65,7 +66,7 @@ func (g *gateway) listTools(ctx context.Context) ([]json.RawMessage, error) {
 	seen := map[string]bool{}
 	for cursor := ""; !seen[cursor]; {
 		seen[cursor] = true
-		page, err := decode[rawToolPage](g.mcp.ListTools(ctx, &api.ListToolsParams{Cursor: unlessZero(cursor)}))
+		page, err := decode[rawToolPage](g.mcp.ListTools(ctx, &api.ListToolsParams{Cursor: optional.Of(cursor)}))
 		if err != nil {
 			return nil, err
 		}

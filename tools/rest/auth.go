@@ -41,9 +41,8 @@ func mapSecrets(c api.AuthConfig, replace func(field, value string) string) api.
 	if optional.Value(c.BasicPassword) != "" {
 		c.BasicPassword = new(*c.BasicPassword)
 		fields["basicPassword"] = c.BasicPassword
-	}
-	// Some APIs take their key as the user's name, with no password.
-	if optional.Value(c.BasicPassword) == "" {
+	} else {
+		// Some APIs take their key as the user's name, with no password.
 		fields["basicUsername"] = &c.BasicUsername
 	}
 	for field, value := range fields {

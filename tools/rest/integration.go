@@ -86,13 +86,11 @@ func (n *integration) send(ctx context.Context, called *tool, request *operation
 	cause := n.client.redact(x, err.Error())
 	if !errors.Is(err, errReplyTooLarge) {
 		if n.failure.Store(&cause); !explain {
-			cause = hiddenCause
+			cause = tools.HiddenCause
 		}
 	}
 	return x, tools.Errorf(tools.CodeUpstream, "%s failed: %s", n.record.Slug, cause)
 }
-
-const hiddenCause = "it cannot be reached; the organization's admins can see why"
 
 // Subscribe implements tools.Source.
 func (*integration) Subscribe(context.Context, *tools.Caller, wire.Era, string, func(wire.Object)) (func(), error) {
@@ -122,7 +120,7 @@ func (n *integration) present(caller *tools.Caller, brief bool) api.Integration 
 	}
 	if shown.LastError != nil {
 		if shown.Status = api.IntegrationStatusERROR; !manages {
-			shown.LastError = new(hiddenCause)
+			shown.LastError = new(tools.HiddenCause)
 		}
 	}
 	if manages {

@@ -204,7 +204,7 @@ func (r *Registry) Delete(ctx context.Context, caller *tools.Caller, id string) 
 		r.catalog.Remove(n.entry())
 		return nil
 	})
-	if failure, ok := errors.AsType[*tools.Error](err); ok && failure.Code == tools.CodeNotFound {
+	if tools.HasCode(err, tools.CodeNotFound) {
 		return nil
 	}
 	return err

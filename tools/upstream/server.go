@@ -219,7 +219,7 @@ func (s *Server) explain(caller *tools.Caller, err error) error {
 func (s *Server) describeFailure(caller *tools.Caller, err error) string {
 	record := s.record.Load()
 	if !caller.Manages(ownerOf(record)) {
-		return "it cannot be reached; the organization's admins can see why"
+		return tools.HiddenCause
 	}
 	text := newRedactor(record).Replace(err.Error())
 	if lines := slices.Compact(s.stderr.lines(caller, record)); len(lines) > 0 && !errors.Is(err, errStopped) {
