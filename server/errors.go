@@ -23,6 +23,7 @@ var statuses = map[tools.Code]int{
 	tools.CodeUnauthorized:  http.StatusUnauthorized,
 	tools.CodeForbidden:     http.StatusForbidden,
 	tools.CodeNeedsApproval: http.StatusForbidden,
+	tools.CodeDenied:        http.StatusForbidden,
 	tools.CodeNotFound:      http.StatusNotFound,
 	tools.CodeMethod:        http.StatusMethodNotAllowed,
 	tools.CodeDisconnected:  http.StatusConflict,

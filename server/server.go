@@ -98,7 +98,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	s := &Server{
 		config: config, closing: make(chan struct{}), drained: make(chan struct{}),
 		auth: auth.New(config.Store), limiter: auth.NewLimiter(config.RateLimit), catalog: new(tools.Catalog),
-		gate:   &tools.Gate{Log: tools.NewCallLog(config.Store, config.Retention, config.Logger)},
+		gate:   &tools.Gate{Log: tools.NewCallLog(config.Store, config.Retention, config.Logger), Announce: func(tools.Event) {}},
 		egress: egress.NewPolicy(config.Egress),
 	}
 	identity := wire.Object{{Name: "name", Value: wire.String(productName)}, {Name: "version", Value: wire.String(config.Version)}}.Value()

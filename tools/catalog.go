@@ -181,6 +181,18 @@ func (c *Catalog) View(caller *Caller, sourceID string) (*View, error) {
 	return view, nil
 }
 
+// Resolve returns a tool by its source's id and its own name, or with no id, by its name on /mcp. It ignores
+// the caller's toolset, which the gate enforces.
+func (c *Catalog) Resolve(caller *Caller, sourceID, name string) (*Entry, *Item, error) {
+	whole := *caller
+	whole.ToolsetID = ""
+	view, err := c.View(&whole, sourceID)
+	if err != nil {
+		return nil, nil, err
+	}
+	return view.Find(Tools, name)
+}
+
 // UnknownSource is the error for an id that does not exist, and for someone else's.
 func UnknownSource(id string) *Error {
 	return Errorf(CodeNotFound, "nothing here has the id %.100q", id).WithHint("Run: toolyard status")

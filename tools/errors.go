@@ -15,6 +15,7 @@ const (
 	CodeUnauthorized  Code = "UNAUTHORIZED"
 	CodeForbidden     Code = "FORBIDDEN"
 	CodeNeedsApproval Code = "APPROVAL_REQUIRED"
+	CodeDenied        Code = "APPROVAL_DENIED"
 	CodeNotFound      Code = "NOT_FOUND"
 	CodeMethod        Code = "METHOD_NOT_ALLOWED"
 	CodeDisconnected  Code = "DISCONNECTED"
@@ -39,6 +40,8 @@ type Error struct {
 	Hint string
 	// Fields maps a dotted path in the input to what is wrong there.
 	Fields map[string][]string
+	// ApprovalID goes with CodeNeedsApproval.
+	ApprovalID string
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -23,7 +23,22 @@ const (
 )
 
 // Gate is the one way from any interface to a tool. It is safe for concurrent use.
-type Gate struct{ Log *CallLog }
+type Gate struct {
+	Log *CallLog
+	// Announce tells the operator's webhook, if there is one. It never blocks.
+	Announce func(Event)
+}
+
+// Event is something that a person should look at. It holds no arguments, results or secrets.
+type Event struct {
+	// Type is approval.requested, update.waiting, update.applied or run.failed.
+	Type string
+	// ID is that of the approval, the update or the run, and Owner is whose it is.
+	ID    string
+	Owner Owner
+	// Text is one line for people. URL, if set, is the page for it.
+	Text, URL string
+}
 
 // Call checks that the caller may use a source's tool, records the call and makes it.
 // A write is on disk before it is sent, and is not sent if it cannot be recorded.
@@ -58,10 +73,10 @@ func (g *Gate) Call(ctx context.Context, entry *Entry, tool *Tool, request *Requ
 	return reply, err
 }
 
-// Audit puts an act other than a tool call on disk before it is done.
-func (g *Gate) Audit(caller *Caller, via, action string) error {
+// Audit puts an act other than a tool call on disk before it is done. The source and the tool may be empty.
+func (g *Gate) Audit(caller *Caller, via, action, sourceID, tool string) error {
 	row := g.Log.newRow(caller, via, action, time.Now())
-	row.Outcome = OutcomeOK
+	row.SourceID, row.Tool, row.Outcome = sourceID, tool, OutcomeOK
 	return g.Log.commit(row)
 }
 

@@ -30,6 +30,8 @@ type Caller struct {
 	Operator       bool
 	// IsProgram is set for an OAuth client that acts as no person. UserID is then the client's id.
 	IsProgram bool
+	// ToolsetID, if set, confines the caller to that toolset's tools.
+	ToolsetID string
 	// NoHosts is set for an OAuth token whose user did not let it reach their hosts.
 	NoHosts bool
 	Scopes  []string
@@ -72,7 +74,11 @@ type Request struct {
 	Via string
 	// Approved is set for a call that is a person's own explicit act, and so needs no approval.
 	Approved bool
-	Client   Client
+	// Occasion keeps a call's approval apart from those of equal calls, as for each node of a run.
+	Occasion string
+	// NoWait has a call that is held for approval return at once.
+	NoWait bool
+	Client Client
 }
 
 // PlainCall returns the request for a tool call from a caller that is no MCP client. It asks for progress,
