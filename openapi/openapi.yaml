@@ -32,6 +32,7 @@ tags:
   - {name: tools, description: The same tools as plain JSON.}
   - {name: servers, description: The MCP servers behind the gateway.}
   - {name: integrations, description: "REST APIs, imported from their OpenAPI documents."}
+  - {name: compositions, description: "Graphs of tool calls, published as tools, and their runs."}
   - {name: connections, description: The caller's own secrets and sign-ins for servers and REST APIs.}
   - {name: hosts, description: The machines on which the built-in tools run terminals and coding agents.}
   - {name: accounts, description: "Users, and the keys and connected clients that act for them."}
@@ -479,6 +480,184 @@ paths:
           application/json:
             schema: {$ref: "#/components/schemas/PromptRequest"}
       responses: *mcpResult
+
+  /api/mcp/compositions:
+    get:
+      operationId: listCompositions
+      tags: [compositions]
+      summary: List compositions, last changed first
+      parameters:
+        - {name: q, in: query, description: "Text in the name, the description or a tag, in any case.", schema: {type: string, maxLength: 200}}
+        - $ref: "#/components/parameters/OrganizationHeader"
+        - $ref: "#/components/parameters/OrganizationQuery"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/All"
+      responses:
+        "200":
+          description: The compositions.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/CompositionList"}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createComposition
+      tags: [compositions]
+      summary: Store a draft, which may be incomplete
+      parameters:
+        - $ref: "#/components/parameters/OrganizationHeader"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewComposition"}
+      responses: &oneComposition
+        "200":
+          description: The composition, with its draft.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/CompositionReply"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/mcp/compositions/{id}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: getComposition
+      tags: [compositions]
+      summary: Read a composition
+      responses: *oneComposition
+    patch:
+      operationId: updateComposition
+      tags: [compositions]
+      summary: Change the given fields of the draft
+      description: The published version stays as it is.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/CompositionChange"}
+      responses: *oneComposition
+    delete:
+      operationId: deleteComposition
+      tags: [compositions]
+      summary: Remove a composition with its runs, and cancel those that are under way
+      responses: *done
+  /api/mcp/compositions/{id}/publish:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    post:
+      operationId: publishComposition
+      tags: [compositions]
+      summary: Check the draft and freeze it as the next version of the tool
+      description: A refusal lists each node's problems in `error.fields`, under `nodes.ID`.
+      responses: *oneComposition
+  /api/mcp/compositions/{id}/run:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    post:
+      operationId: runComposition
+      tags: [compositions]
+      summary: Start a run with the caller's rights
+      description: It answers when the run ends or waits for an approval, and after 45 seconds at the latest.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewCompositionRun"}
+      responses: &oneCompositionRun
+        "200":
+          description: The run, with its trace.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/CompositionRunReply"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/mcp/compositions/{id}/runs:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: listCompositionRuns
+      tags: [compositions]
+      summary: List the caller's own runs, newest first, without input, output, error or trace
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: The runs.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/CompositionRunList"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/mcp/compositions/{id}/runs/{itemId}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+      - $ref: "#/components/parameters/ItemId"
+    get:
+      operationId: getCompositionRun
+      tags: [compositions]
+      summary: Read one of the caller's own runs
+      responses: *oneCompositionRun
+  /api/mcp/compositions/{id}/runs/{itemId}/cancel:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+      - $ref: "#/components/parameters/ItemId"
+    post:
+      operationId: cancelCompositionRun
+      tags: [compositions]
+      summary: Stop a run and withdraw its approvals
+      description: A run that has ended stays as it is.
+      responses: *oneCompositionRun
+  /api/mcp/sse:
+    post:
+      operationId: workflowSseRequest
+      tags: [mcp]
+      summary: POST /mcp, for the published compositions alone
+      security: &workflowScope
+        - bearerAuth: [mcp]
+        - apiKey: [mcp]
+        - oauth2: []
+        - accessToken: []
+      x-body-limit: 33554432
+      parameters: *mcpPostParameters
+      requestBody: *mcpBody
+      responses: *mcpPostResponses
+    get:
+      operationId: workflowSseOpenStream
+      tags: [mcp]
+      summary: Open an event stream for the published compositions
+      description: With no session id it opens the HTTP+SSE transport, whose first event names /api/mcp/messages.
+      security: *workflowScope
+      parameters: *mcpSessionParameters
+      responses: *mcpGetResponses
+    delete:
+      operationId: workflowSseEndSession
+      tags: [mcp]
+      summary: End a session
+      security: *workflowScope
+      parameters: *mcpSessionParameters
+      responses: *mcpDeleteResponses
+  /api/mcp/messages:
+    post:
+      operationId: workflowMessagesRequest
+      tags: [mcp]
+      summary: POST /mcp, for the published compositions alone
+      security: *workflowScope
+      x-body-limit: 33554432
+      parameters: *mcpPostParameters
+      requestBody: *mcpBody
+      responses: *mcpPostResponses
+    get:
+      operationId: workflowMessagesOpenStream
+      tags: [mcp]
+      summary: Open an event stream for the published compositions
+      description: With no session id it opens the HTTP+SSE transport, whose first event names /api/mcp/messages.
+      security: *workflowScope
+      parameters: *mcpSessionParameters
+      responses: *mcpGetResponses
+    delete:
+      operationId: workflowMessagesEndSession
+      tags: [mcp]
+      summary: End a session
+      security: *workflowScope
+      parameters: *mcpSessionParameters
+      responses: *mcpDeleteResponses
 
   /api/openapi/parse:
     post:
@@ -1267,6 +1446,10 @@ components:
   securitySchemes:
     bearerAuth: {type: http, scheme: bearer, description: An API key.}
     apiKey: {type: apiKey, in: header, name: x-api-key, description: The same key in a header of its own.}
+    accessToken:
+      type: http
+      scheme: bearer
+      description: The gateway's MCP_ACCESS_TOKEN. It runs the first operator's published compositions and opens nothing else.
     session:
       type: apiKey
       in: cookie
@@ -1298,7 +1481,7 @@ components:
       name: itemId
       in: path
       required: true
-      description: The id of the user, the invitation or the client.
+      description: The id of the user, the invitation, the client or the run.
       schema: {type: string, maxLength: 200}
     EndpointPath:
       name: path
@@ -1993,6 +2176,155 @@ components:
       properties:
         success: {type: boolean}
         data: {$ref: "#/components/schemas/ImportOutcome"}
+
+    CompositionNodeType:
+      type: string
+      enum: [INPUT, MCP_SERVER, TRANSFORM, CONDITION, OUTPUT]
+      x-go-type-skip-optional-pointer: true
+    CompositionNode:
+      type: object
+      required: [id]
+      properties:
+        id: {type: string, minLength: 1, maxLength: 100}
+        type: {$ref: "#/components/schemas/CompositionNodeType"}
+        label: {type: string, maxLength: 200, x-go-type-skip-optional-pointer: true}
+        position: {$ref: "#/components/schemas/RawObject"}
+        config: {$ref: "#/components/schemas/RawObject"}
+        serverId: {type: string, maxLength: 200, description: "The id of a server, a REST API or a composition.", x-go-type-skip-optional-pointer: true}
+        toolName: {type: string, maxLength: 500, description: The tool's name in that source., x-go-type-skip-optional-pointer: true}
+    CompositionEdge:
+      type: object
+      properties:
+        id: {type: string, maxLength: 250, x-go-type-skip-optional-pointer: true}
+        source: {type: string, maxLength: 100, x-go-type-skip-optional-pointer: true}
+        target: {type: string, maxLength: 100, x-go-type-skip-optional-pointer: true}
+        sourceOutput: {type: string, maxLength: 200, description: Kept for editors., x-go-type-skip-optional-pointer: true}
+        targetInput: {type: string, maxLength: 200, description: Kept for editors., x-go-type-skip-optional-pointer: true}
+        label: {type: string, maxLength: 200, description: "Out of a condition, true or false.", x-go-type-skip-optional-pointer: true}
+    CompositionNodes: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/CompositionNode"}}
+    CompositionEdges: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/CompositionEdge"}}
+    CompositionTags: {type: array, maxItems: 20, items: {type: string, maxLength: 100}}
+    NewComposition:
+      type: object
+      required: [name, nodes, edges]
+      properties:
+        name: {type: string, minLength: 1, maxLength: 100}
+        description: {type: string, maxLength: 2000}
+        nodes: {$ref: "#/components/schemas/CompositionNodes"}
+        edges: {$ref: "#/components/schemas/CompositionEdges"}
+        tags: {$ref: "#/components/schemas/CompositionTags"}
+        organizationId: {type: string, maxLength: 200}
+    CompositionChange:
+      type: object
+      properties:
+        name: {type: string, minLength: 1, maxLength: 100}
+        description: {type: string, maxLength: 2000}
+        nodes: {$ref: "#/components/schemas/CompositionNodes"}
+        edges: {$ref: "#/components/schemas/CompositionEdges"}
+        tags: {$ref: "#/components/schemas/CompositionTags"}
+    Composition:
+      type: object
+      required: [id, slug, toolName, organizationId, name, description, nodes, edges, tags, createdBy, createdAt, updatedAt,
+        isPublished, version, usedBy, rating]
+      properties:
+        id: {type: string}
+        slug: {type: string}
+        toolName: {type: string, description: Its name on /mcp once it is published.}
+        organizationId: {type: [string, "null"]}
+        name: {type: string}
+        description: {type: string}
+        nodes: {$ref: "#/components/schemas/CompositionNodes"}
+        edges: {$ref: "#/components/schemas/CompositionEdges"}
+        tags: {$ref: "#/components/schemas/CompositionTags"}
+        createdBy: {type: string}
+        createdAt: {type: string, format: date-time}
+        updatedAt: {type: string, format: date-time}
+        isPublished: {type: boolean}
+        version: {type: integer, description: How many times it has been published.}
+        usedBy: {type: integer, description: How many of the published compositions that the caller sees call it.}
+        rating: {type: integer, description: Always 0.}
+    CompositionReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/Composition"}
+    CompositionList:
+      type: object
+      required: [success, total, data]
+      properties:
+        success: {type: boolean}
+        total: {type: integer, description: "How many match, whatever the limit."}
+        data: {type: array, items: {$ref: "#/components/schemas/Composition"}}
+    NewCompositionRun:
+      type: object
+      properties:
+        input: {$ref: "#/components/schemas/RawObject"}
+        draft:
+          type: boolean
+          description: Check and run the draft, as happens anyway when nothing is published. For those who may change it.
+          x-go-type-skip-optional-pointer: true
+    CompositionStatus:
+      type: string
+      description: Only a step is SKIPPED, or UNKNOWN for a write that was sent and not answered.
+      enum: [RUNNING, WAITING, SUCCEEDED, FAILED, CANCELLED, SKIPPED, UNKNOWN]
+    CompositionStep:
+      type: object
+      description: What one node did, or with an index, one item of its forEach.
+      required: [nodeId, status, startedAt, durationMs]
+      properties:
+        nodeId: {type: string}
+        index: {type: integer}
+        status: {$ref: "#/components/schemas/CompositionStatus"}
+        tool: {type: string, x-go-type-skip-optional-pointer: true}
+        isWrite: {type: boolean, x-go-type-skip-optional-pointer: true}
+        arguments: {$ref: "#/components/schemas/RawObject"}
+        items: {$ref: "#/components/schemas/RawValue", x-omitempty: true}
+        value: {$ref: "#/components/schemas/RawValue", x-omitempty: true}
+        error: {type: string, x-go-type-skip-optional-pointer: true}
+        attempts: {type: integer, x-go-type-skip-optional-pointer: true}
+        approvalId: {type: string, x-go-type-skip-optional-pointer: true}
+        runId: {type: string, description: The run of the composition that it called., x-go-type-skip-optional-pointer: true}
+        startedAt: {type: string, format: date-time}
+        durationMs: {type: number, format: double}
+    CompositionApproval:
+      type: object
+      required: [id, tool, url]
+      properties:
+        id: {type: string}
+        tool: {type: string}
+        url: {type: string}
+    CompositionRun:
+      type: object
+      required: [id, compositionId, version, status, startedAt]
+      properties:
+        id: {type: string}
+        compositionId: {type: string}
+        version: {type: integer, description: 0 for a draft.}
+        status: {$ref: "#/components/schemas/CompositionStatus"}
+        input: {$ref: "#/components/schemas/RawObject"}
+        output: {$ref: "#/components/schemas/RawValue", x-omitempty: true}
+        error: {type: string, x-go-type-skip-optional-pointer: true}
+        approvals:
+          type: array
+          description: What it waits for, also in the compositions that it calls.
+          items: {$ref: "#/components/schemas/CompositionApproval"}
+          x-go-type-skip-optional-pointer: true
+        trace: {type: array, items: {$ref: "#/components/schemas/CompositionStep"}, x-go-type-skip-optional-pointer: true}
+        startedAt: {type: string, format: date-time}
+        finishedAt: {type: string, format: date-time}
+    CompositionRunReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/CompositionRun"}
+    CompositionRunList:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/CompositionRun"}}
 
     SpecUrl:
       type: [string, "null"]

@@ -12,7 +12,7 @@ import (
 var (
 	ErrLastOwner     = errors.New("an organization must keep an owner")
 	ErrAlreadyMember = errors.New("this account is already a member")
-	ErrHasSources    = errors.New("the organization still has servers, REST APIs, tasks, hosts or automations")
+	ErrHasSources    = errors.New("the organization still has servers, REST APIs, compositions, tasks, hosts or automations")
 )
 
 // Organization is a group of users who share sources.
@@ -107,6 +107,7 @@ func sourcesOf(tx *gorm.DB, organizationID string) []*gorm.DB {
 	return []*gorm.DB{
 		tx.Model(&serverRow{}).Where("organization_id = ?", organizationID),
 		tx.Model(&integrationRow{}).Where("organization_id = ?", organizationID),
+		tx.Model(&Composition{}).Where("organization_id = ?", organizationID),
 	}
 }
 
@@ -200,7 +201,7 @@ func removeMember(tx *gorm.DB, member Member) error {
 		}
 	}
 	// No one else may change their automations, so those would stay for good.
-	if err := deleteAll(ofMember(tx, member.OrganizationID, member.UserID), &APIKey{}, &Grant{}, &Host{}, &Automation{}, &Member{}); err != nil {
+	if err := deleteAll(ofMember(tx, member.OrganizationID, member.UserID), &APIKey{}, &Grant{}, &Host{}, &Automation{}, &CompositionRun{}, &Member{}); err != nil {
 		return err
 	}
 	if belongs, err := exists(tx.Model(&Member{}).Where("user_id = ?", member.UserID)); belongs || err != nil {

@@ -82,6 +82,66 @@ func (e CircuitState) Valid() bool {
 	}
 }
 
+// Defines values for CompositionNodeType.
+const (
+	CompositionNodeTypeCONDITION CompositionNodeType = "CONDITION"
+	CompositionNodeTypeINPUT     CompositionNodeType = "INPUT"
+	CompositionNodeTypeMCPSERVER CompositionNodeType = "MCP_SERVER"
+	CompositionNodeTypeOUTPUT    CompositionNodeType = "OUTPUT"
+	CompositionNodeTypeTRANSFORM CompositionNodeType = "TRANSFORM"
+)
+
+// Valid indicates whether the value is a known member of the CompositionNodeType enum.
+func (e CompositionNodeType) Valid() bool {
+	switch e {
+	case CompositionNodeTypeCONDITION:
+		return true
+	case CompositionNodeTypeINPUT:
+		return true
+	case CompositionNodeTypeMCPSERVER:
+		return true
+	case CompositionNodeTypeOUTPUT:
+		return true
+	case CompositionNodeTypeTRANSFORM:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for CompositionStatus.
+const (
+	CompositionStatusCANCELLED CompositionStatus = "CANCELLED"
+	CompositionStatusFAILED    CompositionStatus = "FAILED"
+	CompositionStatusRUNNING   CompositionStatus = "RUNNING"
+	CompositionStatusSKIPPED   CompositionStatus = "SKIPPED"
+	CompositionStatusSUCCEEDED CompositionStatus = "SUCCEEDED"
+	CompositionStatusUNKNOWN   CompositionStatus = "UNKNOWN"
+	CompositionStatusWAITING   CompositionStatus = "WAITING"
+)
+
+// Valid indicates whether the value is a known member of the CompositionStatus enum.
+func (e CompositionStatus) Valid() bool {
+	switch e {
+	case CompositionStatusCANCELLED:
+		return true
+	case CompositionStatusFAILED:
+		return true
+	case CompositionStatusRUNNING:
+		return true
+	case CompositionStatusSKIPPED:
+		return true
+	case CompositionStatusSUCCEEDED:
+		return true
+	case CompositionStatusUNKNOWN:
+		return true
+	case CompositionStatusWAITING:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for HealthStatus.
 const (
 	HealthStatusAvailable   HealthStatus = "available"
@@ -464,6 +524,178 @@ type ClientRegistration struct {
 
 // Command For STDIO, 3 to 500 characters, split into words at spaces outside quotes. No shell sees it. SSE ignores it.
 type Command = string
+
+// Composition defines model for Composition.
+type Composition struct {
+	CreatedAt      time.Time        `json:"createdAt"`
+	CreatedBy      string           `json:"createdBy"`
+	Description    string           `json:"description"`
+	Edges          CompositionEdges `json:"edges"`
+	ID             string           `json:"id"`
+	IsPublished    bool             `json:"isPublished"`
+	Name           string           `json:"name"`
+	Nodes          CompositionNodes `json:"nodes"`
+	OrganizationID *string          `json:"organizationId"`
+
+	// Rating Always 0.
+	Rating int             `json:"rating"`
+	Slug   string          `json:"slug"`
+	Tags   CompositionTags `json:"tags"`
+
+	// ToolName Its name on /mcp once it is published.
+	ToolName  string    `json:"toolName"`
+	UpdatedAt time.Time `json:"updatedAt"`
+
+	// UsedBy How many of the published compositions that the caller sees call it.
+	UsedBy int `json:"usedBy"`
+
+	// Version How many times it has been published.
+	Version int `json:"version"`
+}
+
+// CompositionApproval defines model for CompositionApproval.
+type CompositionApproval struct {
+	ID   string `json:"id"`
+	Tool string `json:"tool"`
+	URL  string `json:"url"`
+}
+
+// CompositionChange defines model for CompositionChange.
+type CompositionChange struct {
+	Description *string           `json:"description,omitempty"`
+	Edges       *CompositionEdges `json:"edges,omitempty"`
+	Name        *string           `json:"name,omitempty"`
+	Nodes       *CompositionNodes `json:"nodes,omitempty"`
+	Tags        *CompositionTags  `json:"tags,omitempty"`
+}
+
+// CompositionEdge defines model for CompositionEdge.
+type CompositionEdge struct {
+	ID string `json:"id,omitempty"`
+
+	// Label Out of a condition, true or false.
+	Label  string `json:"label,omitempty"`
+	Source string `json:"source,omitempty"`
+
+	// SourceOutput Kept for editors.
+	SourceOutput string `json:"sourceOutput,omitempty"`
+	Target       string `json:"target,omitempty"`
+
+	// TargetInput Kept for editors.
+	TargetInput string `json:"targetInput,omitempty"`
+}
+
+// CompositionEdges defines model for CompositionEdges.
+type CompositionEdges = []CompositionEdge
+
+// CompositionList defines model for CompositionList.
+type CompositionList struct {
+	Data    []Composition `json:"data"`
+	Success bool          `json:"success"`
+
+	// Total How many match, whatever the limit.
+	Total int `json:"total"`
+}
+
+// CompositionNode defines model for CompositionNode.
+type CompositionNode struct {
+	// Config A JSON object that passes through unchanged.
+	Config RawObject `json:"config,omitempty"`
+	ID     string    `json:"id"`
+	Label  string    `json:"label,omitempty"`
+
+	// Position A JSON object that passes through unchanged.
+	Position RawObject `json:"position,omitempty"`
+
+	// ServerID The id of a server, a REST API or a composition.
+	ServerID string `json:"serverId,omitempty"`
+
+	// ToolName The tool's name in that source.
+	ToolName string              `json:"toolName,omitempty"`
+	Type     CompositionNodeType `json:"type,omitempty"`
+}
+
+// CompositionNodeType defines model for CompositionNodeType.
+type CompositionNodeType string
+
+// CompositionNodes defines model for CompositionNodes.
+type CompositionNodes = []CompositionNode
+
+// CompositionReply defines model for CompositionReply.
+type CompositionReply struct {
+	Data    Composition `json:"data"`
+	Success bool        `json:"success"`
+}
+
+// CompositionRun defines model for CompositionRun.
+type CompositionRun struct {
+	// Approvals What it waits for, also in the compositions that it calls.
+	Approvals     []CompositionApproval `json:"approvals,omitempty"`
+	CompositionID string                `json:"compositionId"`
+	Error         string                `json:"error,omitempty"`
+	FinishedAt    *time.Time            `json:"finishedAt,omitempty"`
+	ID            string                `json:"id"`
+
+	// Input A JSON object that passes through unchanged.
+	Input RawObject `json:"input,omitempty"`
+
+	// Output Any JSON value, which passes through unchanged.
+	Output    RawValue  `json:"output"`
+	StartedAt time.Time `json:"startedAt"`
+
+	// Status Only a step is SKIPPED, or UNKNOWN for a write that was sent and not answered.
+	Status CompositionStatus `json:"status"`
+	Trace  []CompositionStep `json:"trace,omitempty"`
+
+	// Version 0 for a draft.
+	Version int `json:"version"`
+}
+
+// CompositionRunList defines model for CompositionRunList.
+type CompositionRunList struct {
+	Data    []CompositionRun `json:"data"`
+	Success bool             `json:"success"`
+}
+
+// CompositionRunReply defines model for CompositionRunReply.
+type CompositionRunReply struct {
+	Data    CompositionRun `json:"data"`
+	Success bool           `json:"success"`
+}
+
+// CompositionStatus Only a step is SKIPPED, or UNKNOWN for a write that was sent and not answered.
+type CompositionStatus string
+
+// CompositionStep What one node did, or with an index, one item of its forEach.
+type CompositionStep struct {
+	ApprovalID string `json:"approvalId,omitempty"`
+
+	// Arguments A JSON object that passes through unchanged.
+	Arguments  RawObject `json:"arguments,omitempty"`
+	Attempts   int       `json:"attempts,omitempty"`
+	DurationMs float64   `json:"durationMs"`
+	Error      string    `json:"error,omitempty"`
+	Index      *int      `json:"index,omitempty"`
+	IsWrite    bool      `json:"isWrite,omitempty"`
+
+	// Items Any JSON value, which passes through unchanged.
+	Items  RawValue `json:"items"`
+	NodeID string   `json:"nodeId"`
+
+	// RunID The run of the composition that it called.
+	RunID     string    `json:"runId,omitempty"`
+	StartedAt time.Time `json:"startedAt"`
+
+	// Status Only a step is SKIPPED, or UNKNOWN for a write that was sent and not answered.
+	Status CompositionStatus `json:"status"`
+	Tool   string            `json:"tool,omitempty"`
+
+	// Value Any JSON value, which passes through unchanged.
+	Value RawValue `json:"value"`
+}
+
+// CompositionTags defines model for CompositionTags.
+type CompositionTags = []string
 
 // Connection What a server or a REST API asks of each user, and what the caller has given. Values are never shown.
 type Connection struct {
@@ -1035,6 +1267,25 @@ type Metrics struct {
 type MetricsReply struct {
 	Data    Metrics `json:"data"`
 	Success bool    `json:"success"`
+}
+
+// NewComposition defines model for NewComposition.
+type NewComposition struct {
+	Description    *string          `json:"description,omitempty"`
+	Edges          CompositionEdges `json:"edges"`
+	Name           string           `json:"name"`
+	Nodes          CompositionNodes `json:"nodes"`
+	OrganizationID *string          `json:"organizationId,omitempty"`
+	Tags           *CompositionTags `json:"tags,omitempty"`
+}
+
+// NewCompositionRun defines model for NewCompositionRun.
+type NewCompositionRun struct {
+	// Draft Check and run the draft, as happens anyway when nothing is published. For those who may change it.
+	Draft bool `json:"draft,omitempty"`
+
+	// Input A JSON object that passes through unchanged.
+	Input RawObject `json:"input,omitempty"`
 }
 
 // NewHost defines model for NewHost.
@@ -1805,6 +2056,64 @@ type CreateKeyParams struct {
 	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
 }
 
+// ListCompositionsParams defines parameters for ListCompositions.
+type ListCompositionsParams struct {
+	// Q Text in the name, the description or a tag, in any case.
+	Q              *string            `form:"q,omitempty" json:"q,omitempty"`
+	OrganizationID *OrganizationQuery `form:"organizationId,omitempty" json:"organizationId,omitempty"`
+
+	// Limit A value above 200 counts as 200.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// All List the personal entries and those of the key's organization together, as /mcp does.
+	All *All `form:"all,omitempty" json:"all,omitempty"`
+
+	// XOrganizationID Takes precedence over `organizationId`. The caller must be a member.
+	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
+}
+
+// CreateCompositionParams defines parameters for CreateComposition.
+type CreateCompositionParams struct {
+	// XOrganizationID Takes precedence over `organizationId`. The caller must be a member.
+	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
+}
+
+// ListCompositionRunsParams defines parameters for ListCompositionRuns.
+type ListCompositionRunsParams struct {
+	// Limit A value above 200 counts as 200.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
+// WorkflowMessagesEndSessionParams defines parameters for WorkflowMessagesEndSession.
+type WorkflowMessagesEndSessionParams struct {
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+}
+
+// WorkflowMessagesOpenStreamParams defines parameters for WorkflowMessagesOpenStream.
+type WorkflowMessagesOpenStreamParams struct {
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+}
+
+// WorkflowMessagesRequestParams defines parameters for WorkflowMessagesRequest.
+type WorkflowMessagesRequestParams struct {
+	// SessionID Names the stream that gets the reply, in the HTTP+SSE transport.
+	SessionID *StreamSessionID `form:"sessionId,omitempty" json:"sessionId,omitempty"`
+
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+
+	// McpMethod The body's method. Revision 2026-07-28 requires it.
+	McpMethod *McpMethod `json:"Mcp-Method,omitempty"`
+
+	// McpName The body's `params.name` or `params.uri`. Revision 2026-07-28 requires it.
+	McpName *McpName `json:"Mcp-Name,omitempty"`
+}
+
 // ListServersParams defines parameters for ListServers.
 type ListServersParams struct {
 	OrganizationID *OrganizationQuery `form:"organizationId,omitempty" json:"organizationId,omitempty"`
@@ -1823,6 +2132,36 @@ type ListServersParams struct {
 type CreateServerParams struct {
 	// XOrganizationID Takes precedence over `organizationId`. The caller must be a member.
 	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
+}
+
+// WorkflowSseEndSessionParams defines parameters for WorkflowSseEndSession.
+type WorkflowSseEndSessionParams struct {
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+}
+
+// WorkflowSseOpenStreamParams defines parameters for WorkflowSseOpenStream.
+type WorkflowSseOpenStreamParams struct {
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+}
+
+// WorkflowSseRequestParams defines parameters for WorkflowSseRequest.
+type WorkflowSseRequestParams struct {
+	// SessionID Names the stream that gets the reply, in the HTTP+SSE transport.
+	SessionID *StreamSessionID `form:"sessionId,omitempty" json:"sessionId,omitempty"`
+
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+
+	// McpMethod The body's method. Revision 2026-07-28 requires it.
+	McpMethod *McpMethod `json:"Mcp-Method,omitempty"`
+
+	// McpName The body's `params.name` or `params.uri`. Revision 2026-07-28 requires it.
+	McpName *McpName `json:"Mcp-Name,omitempty"`
 }
 
 // ListIntegrationsParams defines parameters for ListIntegrations.
@@ -2010,6 +2349,18 @@ type UpdateHostJSONRequestBody = HostChange
 // CreateKeyJSONRequestBody defines body for CreateKey for application/json ContentType.
 type CreateKeyJSONRequestBody = NewKey
 
+// CreateCompositionJSONRequestBody defines body for CreateComposition for application/json ContentType.
+type CreateCompositionJSONRequestBody = NewComposition
+
+// UpdateCompositionJSONRequestBody defines body for UpdateComposition for application/json ContentType.
+type UpdateCompositionJSONRequestBody = CompositionChange
+
+// RunCompositionJSONRequestBody defines body for RunComposition for application/json ContentType.
+type RunCompositionJSONRequestBody = NewCompositionRun
+
+// WorkflowMessagesRequestJSONRequestBody defines body for WorkflowMessagesRequest for application/json ContentType.
+type WorkflowMessagesRequestJSONRequestBody = JSONRPCPayload
+
 // CreateServerJSONRequestBody defines body for CreateServer for application/json ContentType.
 type CreateServerJSONRequestBody = NewServer
 
@@ -2030,6 +2381,9 @@ type ReadServerResourceJSONRequestBody = ResourceRead
 
 // TestServerToolJSONRequestBody defines body for TestServerTool for application/json ContentType.
 type TestServerToolJSONRequestBody = ToolTest
+
+// WorkflowSseRequestJSONRequestBody defines body for WorkflowSseRequest for application/json ContentType.
+type WorkflowSseRequestJSONRequestBody = JSONRPCPayload
 
 // CreateIntegrationJSONRequestBody defines body for CreateIntegration for application/json ContentType.
 type CreateIntegrationJSONRequestBody = NewIntegration

@@ -107,6 +107,45 @@ type ServerInterface interface {
 	// RevokeKey Revoke one of the caller's keys
 	// (DELETE /api/keys/{id})
 	RevokeKey(ctx echo.Context, id ID) error
+	// ListCompositions List compositions, last changed first
+	// (GET /api/mcp/compositions)
+	ListCompositions(ctx echo.Context, params ListCompositionsParams) error
+	// CreateComposition Store a draft, which may be incomplete
+	// (POST /api/mcp/compositions)
+	CreateComposition(ctx echo.Context, params CreateCompositionParams) error
+	// DeleteComposition Remove a composition with its runs, and cancel those that are under way
+	// (DELETE /api/mcp/compositions/{id})
+	DeleteComposition(ctx echo.Context, id ID) error
+	// GetComposition Read a composition
+	// (GET /api/mcp/compositions/{id})
+	GetComposition(ctx echo.Context, id ID) error
+	// UpdateComposition Change the given fields of the draft
+	// (PATCH /api/mcp/compositions/{id})
+	UpdateComposition(ctx echo.Context, id ID) error
+	// PublishComposition Check the draft and freeze it as the next version of the tool
+	// (POST /api/mcp/compositions/{id}/publish)
+	PublishComposition(ctx echo.Context, id ID) error
+	// RunComposition Start a run with the caller's rights
+	// (POST /api/mcp/compositions/{id}/run)
+	RunComposition(ctx echo.Context, id ID) error
+	// ListCompositionRuns List the caller's own runs, newest first, without input, output, error or trace
+	// (GET /api/mcp/compositions/{id}/runs)
+	ListCompositionRuns(ctx echo.Context, id ID, params ListCompositionRunsParams) error
+	// GetCompositionRun Read one of the caller's own runs
+	// (GET /api/mcp/compositions/{id}/runs/{itemId})
+	GetCompositionRun(ctx echo.Context, id ID, itemID ItemID) error
+	// CancelCompositionRun Stop a run and withdraw its approvals
+	// (POST /api/mcp/compositions/{id}/runs/{itemId}/cancel)
+	CancelCompositionRun(ctx echo.Context, id ID, itemID ItemID) error
+	// WorkflowMessagesEndSession End a session
+	// (DELETE /api/mcp/messages)
+	WorkflowMessagesEndSession(ctx echo.Context, params WorkflowMessagesEndSessionParams) error
+	// WorkflowMessagesOpenStream Open an event stream for the published compositions
+	// (GET /api/mcp/messages)
+	WorkflowMessagesOpenStream(ctx echo.Context, params WorkflowMessagesOpenStreamParams) error
+	// WorkflowMessagesRequest POST /mcp, for the published compositions alone
+	// (POST /api/mcp/messages)
+	WorkflowMessagesRequest(ctx echo.Context, params WorkflowMessagesRequestParams) error
 	// ListServers List servers, newest first
 	// (GET /api/mcp/servers)
 	ListServers(ctx echo.Context, params ListServersParams) error
@@ -164,6 +203,15 @@ type ServerInterface interface {
 	// TestServerTool Call one of a connected server's tools by its own name
 	// (POST /api/mcp/servers/{id}/test)
 	TestServerTool(ctx echo.Context, id ID) error
+	// WorkflowSseEndSession End a session
+	// (DELETE /api/mcp/sse)
+	WorkflowSseEndSession(ctx echo.Context, params WorkflowSseEndSessionParams) error
+	// WorkflowSseOpenStream Open an event stream for the published compositions
+	// (GET /api/mcp/sse)
+	WorkflowSseOpenStream(ctx echo.Context, params WorkflowSseOpenStreamParams) error
+	// WorkflowSseRequest POST /mcp, for the published compositions alone
+	// (POST /api/mcp/sse)
+	WorkflowSseRequest(ctx echo.Context, params WorkflowSseRequestParams) error
 	// GetMe Read the caller's account
 	// (GET /api/me)
 	GetMe(ctx echo.Context) error
@@ -772,6 +820,412 @@ func (w *ServerInterfaceWrapper) RevokeKey(ctx echo.Context) error {
 	return err
 }
 
+// ListCompositions converts echo context to params.
+func (w *ServerInterfaceWrapper) ListCompositions(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListCompositionsParams
+	// ------------- Optional query parameter "q" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "q", ctx.QueryParams(), &params.Q, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter q: %s", err))
+	}
+
+	// ------------- Optional query parameter "organizationId" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "organizationId", ctx.QueryParams(), &params.OrganizationID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter organizationId: %s", err))
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// ------------- Optional query parameter "all" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "all", ctx.QueryParams(), &params.All, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter all: %s", err))
+	}
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "X-Organization-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("X-Organization-Id")]; found {
+		var XOrganizationID OrganizationHeader
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for X-Organization-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "X-Organization-Id", valueList[0], &XOrganizationID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter X-Organization-Id: %s", err))
+		}
+
+		params.XOrganizationID = &XOrganizationID
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListCompositions(ctx, params)
+	return err
+}
+
+// CreateComposition converts echo context to params.
+func (w *ServerInterfaceWrapper) CreateComposition(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CreateCompositionParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "X-Organization-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("X-Organization-Id")]; found {
+		var XOrganizationID OrganizationHeader
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for X-Organization-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "X-Organization-Id", valueList[0], &XOrganizationID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter X-Organization-Id: %s", err))
+		}
+
+		params.XOrganizationID = &XOrganizationID
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CreateComposition(ctx, params)
+	return err
+}
+
+// DeleteComposition converts echo context to params.
+func (w *ServerInterfaceWrapper) DeleteComposition(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.DeleteComposition(ctx, id)
+	return err
+}
+
+// GetComposition converts echo context to params.
+func (w *ServerInterfaceWrapper) GetComposition(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetComposition(ctx, id)
+	return err
+}
+
+// UpdateComposition converts echo context to params.
+func (w *ServerInterfaceWrapper) UpdateComposition(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.UpdateComposition(ctx, id)
+	return err
+}
+
+// PublishComposition converts echo context to params.
+func (w *ServerInterfaceWrapper) PublishComposition(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.PublishComposition(ctx, id)
+	return err
+}
+
+// RunComposition converts echo context to params.
+func (w *ServerInterfaceWrapper) RunComposition(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RunComposition(ctx, id)
+	return err
+}
+
+// ListCompositionRuns converts echo context to params.
+func (w *ServerInterfaceWrapper) ListCompositionRuns(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListCompositionRunsParams
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListCompositionRuns(ctx, id, params)
+	return err
+}
+
+// GetCompositionRun converts echo context to params.
+func (w *ServerInterfaceWrapper) GetCompositionRun(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// ------------- Path parameter "itemId" -------------
+	var itemID ItemID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "itemId", ctx.Param("itemId"), &itemID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter itemId: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetCompositionRun(ctx, id, itemID)
+	return err
+}
+
+// CancelCompositionRun converts echo context to params.
+func (w *ServerInterfaceWrapper) CancelCompositionRun(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// ------------- Path parameter "itemId" -------------
+	var itemID ItemID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "itemId", ctx.Param("itemId"), &itemID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter itemId: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CancelCompositionRun(ctx, id, itemID)
+	return err
+}
+
+// WorkflowMessagesEndSession converts echo context to params.
+func (w *ServerInterfaceWrapper) WorkflowMessagesEndSession(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params WorkflowMessagesEndSessionParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Mcp-Session-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Session-Id")]; found {
+		var McpSessionID McpSessionID
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Session-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Session-Id", valueList[0], &McpSessionID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Session-Id: %s", err))
+		}
+
+		params.McpSessionID = &McpSessionID
+	}
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
+		}
+
+		params.McpProtocolVersion = &McpProtocolVersion
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.WorkflowMessagesEndSession(ctx, params)
+	return err
+}
+
+// WorkflowMessagesOpenStream converts echo context to params.
+func (w *ServerInterfaceWrapper) WorkflowMessagesOpenStream(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params WorkflowMessagesOpenStreamParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Mcp-Session-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Session-Id")]; found {
+		var McpSessionID McpSessionID
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Session-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Session-Id", valueList[0], &McpSessionID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Session-Id: %s", err))
+		}
+
+		params.McpSessionID = &McpSessionID
+	}
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
+		}
+
+		params.McpProtocolVersion = &McpProtocolVersion
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.WorkflowMessagesOpenStream(ctx, params)
+	return err
+}
+
+// WorkflowMessagesRequest converts echo context to params.
+func (w *ServerInterfaceWrapper) WorkflowMessagesRequest(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params WorkflowMessagesRequestParams
+	// ------------- Optional query parameter "sessionId" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "sessionId", ctx.QueryParams(), &params.SessionID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter sessionId: %s", err))
+	}
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Mcp-Session-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Session-Id")]; found {
+		var McpSessionID McpSessionID
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Session-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Session-Id", valueList[0], &McpSessionID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Session-Id: %s", err))
+		}
+
+		params.McpSessionID = &McpSessionID
+	}
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
+		}
+
+		params.McpProtocolVersion = &McpProtocolVersion
+	}
+	// ------------- Optional header parameter "Mcp-Method" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Method")]; found {
+		var McpMethod McpMethod
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Method, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Method", valueList[0], &McpMethod, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Method: %s", err))
+		}
+
+		params.McpMethod = &McpMethod
+	}
+	// ------------- Optional header parameter "Mcp-Name" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Name")]; found {
+		var McpName McpName
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Name, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Name", valueList[0], &McpName, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Name: %s", err))
+		}
+
+		params.McpName = &McpName
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.WorkflowMessagesRequest(ctx, params)
+	return err
+}
+
 // ListServers converts echo context to params.
 func (w *ServerInterfaceWrapper) ListServers(ctx echo.Context) error {
 	var err error
@@ -1098,6 +1552,174 @@ func (w *ServerInterfaceWrapper) TestServerTool(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.TestServerTool(ctx, id)
+	return err
+}
+
+// WorkflowSseEndSession converts echo context to params.
+func (w *ServerInterfaceWrapper) WorkflowSseEndSession(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params WorkflowSseEndSessionParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Mcp-Session-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Session-Id")]; found {
+		var McpSessionID McpSessionID
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Session-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Session-Id", valueList[0], &McpSessionID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Session-Id: %s", err))
+		}
+
+		params.McpSessionID = &McpSessionID
+	}
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
+		}
+
+		params.McpProtocolVersion = &McpProtocolVersion
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.WorkflowSseEndSession(ctx, params)
+	return err
+}
+
+// WorkflowSseOpenStream converts echo context to params.
+func (w *ServerInterfaceWrapper) WorkflowSseOpenStream(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params WorkflowSseOpenStreamParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Mcp-Session-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Session-Id")]; found {
+		var McpSessionID McpSessionID
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Session-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Session-Id", valueList[0], &McpSessionID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Session-Id: %s", err))
+		}
+
+		params.McpSessionID = &McpSessionID
+	}
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
+		}
+
+		params.McpProtocolVersion = &McpProtocolVersion
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.WorkflowSseOpenStream(ctx, params)
+	return err
+}
+
+// WorkflowSseRequest converts echo context to params.
+func (w *ServerInterfaceWrapper) WorkflowSseRequest(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params WorkflowSseRequestParams
+	// ------------- Optional query parameter "sessionId" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "sessionId", ctx.QueryParams(), &params.SessionID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter sessionId: %s", err))
+	}
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Mcp-Session-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Session-Id")]; found {
+		var McpSessionID McpSessionID
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Session-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Session-Id", valueList[0], &McpSessionID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Session-Id: %s", err))
+		}
+
+		params.McpSessionID = &McpSessionID
+	}
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
+		}
+
+		params.McpProtocolVersion = &McpProtocolVersion
+	}
+	// ------------- Optional header parameter "Mcp-Method" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Method")]; found {
+		var McpMethod McpMethod
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Method, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Method", valueList[0], &McpMethod, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Method: %s", err))
+		}
+
+		params.McpMethod = &McpMethod
+	}
+	// ------------- Optional header parameter "Mcp-Name" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Name")]; found {
+		var McpName McpName
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Name, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Name", valueList[0], &McpName, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Name: %s", err))
+		}
+
+		params.McpName = &McpName
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.WorkflowSseRequest(ctx, params)
 	return err
 }
 
@@ -2449,6 +3071,22 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/api/mcp/servers/:id/resources/read", wrapper.ReadServerResource, options.OperationMiddlewares["readServerResource"]...)
 	router.GET(options.BaseURL+"/api/mcp/servers/:id/prompts", wrapper.ListServerPrompts, options.OperationMiddlewares["listServerPrompts"]...)
 	router.POST(options.BaseURL+"/api/mcp/servers/:id/prompts", wrapper.GetServerPrompt, options.OperationMiddlewares["getServerPrompt"]...)
+	router.GET(options.BaseURL+"/api/mcp/compositions", wrapper.ListCompositions, options.OperationMiddlewares["listCompositions"]...)
+	router.POST(options.BaseURL+"/api/mcp/compositions", wrapper.CreateComposition, options.OperationMiddlewares["createComposition"]...)
+	router.DELETE(options.BaseURL+"/api/mcp/compositions/:id", wrapper.DeleteComposition, options.OperationMiddlewares["deleteComposition"]...)
+	router.GET(options.BaseURL+"/api/mcp/compositions/:id", wrapper.GetComposition, options.OperationMiddlewares["getComposition"]...)
+	router.PATCH(options.BaseURL+"/api/mcp/compositions/:id", wrapper.UpdateComposition, options.OperationMiddlewares["updateComposition"]...)
+	router.POST(options.BaseURL+"/api/mcp/compositions/:id/publish", wrapper.PublishComposition, options.OperationMiddlewares["publishComposition"]...)
+	router.POST(options.BaseURL+"/api/mcp/compositions/:id/run", wrapper.RunComposition, options.OperationMiddlewares["runComposition"]...)
+	router.GET(options.BaseURL+"/api/mcp/compositions/:id/runs", wrapper.ListCompositionRuns, options.OperationMiddlewares["listCompositionRuns"]...)
+	router.GET(options.BaseURL+"/api/mcp/compositions/:id/runs/:itemId", wrapper.GetCompositionRun, options.OperationMiddlewares["getCompositionRun"]...)
+	router.POST(options.BaseURL+"/api/mcp/compositions/:id/runs/:itemId/cancel", wrapper.CancelCompositionRun, options.OperationMiddlewares["cancelCompositionRun"]...)
+	router.DELETE(options.BaseURL+"/api/mcp/sse", wrapper.WorkflowSseEndSession, options.OperationMiddlewares["workflowSseEndSession"]...)
+	router.GET(options.BaseURL+"/api/mcp/sse", wrapper.WorkflowSseOpenStream, options.OperationMiddlewares["workflowSseOpenStream"]...)
+	router.POST(options.BaseURL+"/api/mcp/sse", wrapper.WorkflowSseRequest, options.OperationMiddlewares["workflowSseRequest"]...)
+	router.DELETE(options.BaseURL+"/api/mcp/messages", wrapper.WorkflowMessagesEndSession, options.OperationMiddlewares["workflowMessagesEndSession"]...)
+	router.GET(options.BaseURL+"/api/mcp/messages", wrapper.WorkflowMessagesOpenStream, options.OperationMiddlewares["workflowMessagesOpenStream"]...)
+	router.POST(options.BaseURL+"/api/mcp/messages", wrapper.WorkflowMessagesRequest, options.OperationMiddlewares["workflowMessagesRequest"]...)
 	router.POST(options.BaseURL+"/api/openapi/parse", wrapper.ParseDocument, options.OperationMiddlewares["parseDocument"]...)
 	router.GET(options.BaseURL+"/api/openapi/integrations", wrapper.ListIntegrations, options.OperationMiddlewares["listIntegrations"]...)
 	router.POST(options.BaseURL+"/api/openapi/integrations", wrapper.CreateIntegration, options.OperationMiddlewares["createIntegration"]...)
@@ -3714,6 +4352,930 @@ func (response RevokeKeydefaultJSONResponse) VisitRevokeKeyResponse(w http.Respo
 	return err
 }
 
+type ListCompositionsRequestObject struct {
+	Params ListCompositionsParams
+}
+
+type ListCompositionsResponseObject interface {
+	VisitListCompositionsResponse(w http.ResponseWriter) error
+}
+
+type ListCompositions200JSONResponse CompositionList
+
+func (response ListCompositions200JSONResponse) VisitListCompositionsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListCompositionsdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ListCompositionsdefaultJSONResponse) VisitListCompositionsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateCompositionRequestObject struct {
+	Params CreateCompositionParams
+	Body   *CreateCompositionJSONRequestBody
+}
+
+type CreateCompositionResponseObject interface {
+	VisitCreateCompositionResponse(w http.ResponseWriter) error
+}
+
+type CreateComposition200JSONResponse CompositionReply
+
+func (response CreateComposition200JSONResponse) VisitCreateCompositionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateCompositiondefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response CreateCompositiondefaultJSONResponse) VisitCreateCompositionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteCompositionRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type DeleteCompositionResponseObject interface {
+	VisitDeleteCompositionResponse(w http.ResponseWriter) error
+}
+
+type DeleteComposition200JSONResponse struct{ DoneJSONResponse }
+
+func (response DeleteComposition200JSONResponse) VisitDeleteCompositionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.DoneJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteCompositiondefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response DeleteCompositiondefaultJSONResponse) VisitDeleteCompositionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetCompositionRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type GetCompositionResponseObject interface {
+	VisitGetCompositionResponse(w http.ResponseWriter) error
+}
+
+type GetComposition200JSONResponse CompositionReply
+
+func (response GetComposition200JSONResponse) VisitGetCompositionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetCompositiondefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response GetCompositiondefaultJSONResponse) VisitGetCompositionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateCompositionRequestObject struct {
+	ID   ID `json:"id"`
+	Body *UpdateCompositionJSONRequestBody
+}
+
+type UpdateCompositionResponseObject interface {
+	VisitUpdateCompositionResponse(w http.ResponseWriter) error
+}
+
+type UpdateComposition200JSONResponse CompositionReply
+
+func (response UpdateComposition200JSONResponse) VisitUpdateCompositionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateCompositiondefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response UpdateCompositiondefaultJSONResponse) VisitUpdateCompositionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PublishCompositionRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type PublishCompositionResponseObject interface {
+	VisitPublishCompositionResponse(w http.ResponseWriter) error
+}
+
+type PublishComposition200JSONResponse CompositionReply
+
+func (response PublishComposition200JSONResponse) VisitPublishCompositionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PublishCompositiondefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response PublishCompositiondefaultJSONResponse) VisitPublishCompositionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RunCompositionRequestObject struct {
+	ID   ID `json:"id"`
+	Body *RunCompositionJSONRequestBody
+}
+
+type RunCompositionResponseObject interface {
+	VisitRunCompositionResponse(w http.ResponseWriter) error
+}
+
+type RunComposition200JSONResponse CompositionRunReply
+
+func (response RunComposition200JSONResponse) VisitRunCompositionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RunCompositiondefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response RunCompositiondefaultJSONResponse) VisitRunCompositionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListCompositionRunsRequestObject struct {
+	ID     ID `json:"id"`
+	Params ListCompositionRunsParams
+}
+
+type ListCompositionRunsResponseObject interface {
+	VisitListCompositionRunsResponse(w http.ResponseWriter) error
+}
+
+type ListCompositionRuns200JSONResponse CompositionRunList
+
+func (response ListCompositionRuns200JSONResponse) VisitListCompositionRunsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListCompositionRunsdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ListCompositionRunsdefaultJSONResponse) VisitListCompositionRunsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetCompositionRunRequestObject struct {
+	ID     ID     `json:"id"`
+	ItemID ItemID `json:"itemId"`
+}
+
+type GetCompositionRunResponseObject interface {
+	VisitGetCompositionRunResponse(w http.ResponseWriter) error
+}
+
+type GetCompositionRun200JSONResponse CompositionRunReply
+
+func (response GetCompositionRun200JSONResponse) VisitGetCompositionRunResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetCompositionRundefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response GetCompositionRundefaultJSONResponse) VisitGetCompositionRunResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CancelCompositionRunRequestObject struct {
+	ID     ID     `json:"id"`
+	ItemID ItemID `json:"itemId"`
+}
+
+type CancelCompositionRunResponseObject interface {
+	VisitCancelCompositionRunResponse(w http.ResponseWriter) error
+}
+
+type CancelCompositionRun200JSONResponse CompositionRunReply
+
+func (response CancelCompositionRun200JSONResponse) VisitCancelCompositionRunResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CancelCompositionRundefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response CancelCompositionRundefaultJSONResponse) VisitCancelCompositionRunResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowMessagesEndSessionRequestObject struct {
+	Params WorkflowMessagesEndSessionParams
+}
+
+type WorkflowMessagesEndSessionResponseObject interface {
+	VisitWorkflowMessagesEndSessionResponse(w http.ResponseWriter) error
+}
+
+type WorkflowMessagesEndSession204Response struct {
+}
+
+func (response WorkflowMessagesEndSession204Response) VisitWorkflowMessagesEndSessionResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type WorkflowMessagesEndSession401JSONResponse struct{ UnauthorizedJSONResponse }
+
+func (response WorkflowMessagesEndSession401JSONResponse) VisitWorkflowMessagesEndSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
+	}
+	w.WriteHeader(401)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowMessagesEndSession429JSONResponse struct{ RateLimitedJSONResponse }
+
+func (response WorkflowMessagesEndSession429JSONResponse) VisitWorkflowMessagesEndSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(429)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowMessagesEndSessiondefaultJSONResponse struct {
+	Body       McpFault
+	StatusCode int
+}
+
+func (response WorkflowMessagesEndSessiondefaultJSONResponse) VisitWorkflowMessagesEndSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowMessagesOpenStreamRequestObject struct {
+	Params WorkflowMessagesOpenStreamParams
+}
+
+type WorkflowMessagesOpenStreamResponseObject interface {
+	VisitWorkflowMessagesOpenStreamResponse(w http.ResponseWriter) error
+}
+
+type WorkflowMessagesOpenStream200JSONResponse struct{ McpStreamJSONResponse }
+
+func (response WorkflowMessagesOpenStream200JSONResponse) VisitWorkflowMessagesOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.McpStreamJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowMessagesOpenStream200TextEventStreamResponse struct {
+	McpStreamTextEventStreamResponse
+}
+
+func (response WorkflowMessagesOpenStream200TextEventStreamResponse) VisitWorkflowMessagesOpenStreamResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "text/event-stream")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	flusher, ok := w.(http.Flusher)
+	if !ok {
+		// If w doesn't support flushing, fall back to io.Copy.
+		_, err := io.Copy(w, response.Body)
+		return err
+	}
+	// text/event-stream messages are typically small; use a
+	// modest buffer and flush after each chunk so clients see
+	// events immediately instead of waiting on OS buffering.
+	buf := make([]byte, 4096)
+	for {
+		n, err := response.Body.Read(buf)
+		if n > 0 {
+			if _, writeErr := w.Write(buf[:n]); writeErr != nil {
+				return writeErr
+			}
+			flusher.Flush()
+		}
+		if err != nil {
+			if err == io.EOF {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+type WorkflowMessagesOpenStream401JSONResponse struct{ UnauthorizedJSONResponse }
+
+func (response WorkflowMessagesOpenStream401JSONResponse) VisitWorkflowMessagesOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
+	}
+	w.WriteHeader(401)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowMessagesOpenStream429JSONResponse struct{ RateLimitedJSONResponse }
+
+func (response WorkflowMessagesOpenStream429JSONResponse) VisitWorkflowMessagesOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(429)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowMessagesOpenStreamdefaultJSONResponse struct {
+	Body       McpFault
+	StatusCode int
+}
+
+func (response WorkflowMessagesOpenStreamdefaultJSONResponse) VisitWorkflowMessagesOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowMessagesRequestRequestObject struct {
+	Params WorkflowMessagesRequestParams
+	Body   *WorkflowMessagesRequestJSONRequestBody
+}
+
+type WorkflowMessagesRequestResponseObject interface {
+	VisitWorkflowMessagesRequestResponse(w http.ResponseWriter) error
+}
+
+type WorkflowMessagesRequest200JSONResponse struct{ McpReplyJSONResponse }
+
+func (response WorkflowMessagesRequest200JSONResponse) VisitWorkflowMessagesRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.McpSessionID != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "Mcp-Session-Id", *response.Headers.McpSessionID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header Mcp-Session-Id: %w", err)
+			}
+			w.Header().Set("Mcp-Session-Id", v)
+		}
+	}
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowMessagesRequest200TextEventStreamResponse struct {
+	McpReplyTextEventStreamResponse
+}
+
+func (response WorkflowMessagesRequest200TextEventStreamResponse) VisitWorkflowMessagesRequestResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "text/event-stream")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	if response.Headers.McpSessionID != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "Mcp-Session-Id", *response.Headers.McpSessionID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header Mcp-Session-Id: %w", err)
+			}
+			w.Header().Set("Mcp-Session-Id", v)
+		}
+	}
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	flusher, ok := w.(http.Flusher)
+	if !ok {
+		// If w doesn't support flushing, fall back to io.Copy.
+		_, err := io.Copy(w, response.Body)
+		return err
+	}
+	// text/event-stream messages are typically small; use a
+	// modest buffer and flush after each chunk so clients see
+	// events immediately instead of waiting on OS buffering.
+	buf := make([]byte, 4096)
+	for {
+		n, err := response.Body.Read(buf)
+		if n > 0 {
+			if _, writeErr := w.Write(buf[:n]); writeErr != nil {
+				return writeErr
+			}
+			flusher.Flush()
+		}
+		if err != nil {
+			if err == io.EOF {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+type WorkflowMessagesRequest202Response struct {
+}
+
+func (response WorkflowMessagesRequest202Response) VisitWorkflowMessagesRequestResponse(w http.ResponseWriter) error {
+	w.WriteHeader(202)
+	return nil
+}
+
+type WorkflowMessagesRequest401JSONResponse struct{ UnauthorizedJSONResponse }
+
+func (response WorkflowMessagesRequest401JSONResponse) VisitWorkflowMessagesRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
+	}
+	w.WriteHeader(401)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowMessagesRequest429JSONResponse struct{ RateLimitedJSONResponse }
+
+func (response WorkflowMessagesRequest429JSONResponse) VisitWorkflowMessagesRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(429)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowMessagesRequestdefaultJSONResponse struct {
+	Body       McpFault
+	StatusCode int
+}
+
+func (response WorkflowMessagesRequestdefaultJSONResponse) VisitWorkflowMessagesRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListServersRequestObject struct {
 	Params ListServersParams
 }
@@ -4491,6 +6053,534 @@ type TestServerTooldefaultJSONResponse struct {
 }
 
 func (response TestServerTooldefaultJSONResponse) VisitTestServerToolResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowSseEndSessionRequestObject struct {
+	Params WorkflowSseEndSessionParams
+}
+
+type WorkflowSseEndSessionResponseObject interface {
+	VisitWorkflowSseEndSessionResponse(w http.ResponseWriter) error
+}
+
+type WorkflowSseEndSession204Response struct {
+}
+
+func (response WorkflowSseEndSession204Response) VisitWorkflowSseEndSessionResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type WorkflowSseEndSession401JSONResponse struct{ UnauthorizedJSONResponse }
+
+func (response WorkflowSseEndSession401JSONResponse) VisitWorkflowSseEndSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
+	}
+	w.WriteHeader(401)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowSseEndSession429JSONResponse struct{ RateLimitedJSONResponse }
+
+func (response WorkflowSseEndSession429JSONResponse) VisitWorkflowSseEndSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(429)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowSseEndSessiondefaultJSONResponse struct {
+	Body       McpFault
+	StatusCode int
+}
+
+func (response WorkflowSseEndSessiondefaultJSONResponse) VisitWorkflowSseEndSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowSseOpenStreamRequestObject struct {
+	Params WorkflowSseOpenStreamParams
+}
+
+type WorkflowSseOpenStreamResponseObject interface {
+	VisitWorkflowSseOpenStreamResponse(w http.ResponseWriter) error
+}
+
+type WorkflowSseOpenStream200JSONResponse struct{ McpStreamJSONResponse }
+
+func (response WorkflowSseOpenStream200JSONResponse) VisitWorkflowSseOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.McpStreamJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowSseOpenStream200TextEventStreamResponse struct {
+	McpStreamTextEventStreamResponse
+}
+
+func (response WorkflowSseOpenStream200TextEventStreamResponse) VisitWorkflowSseOpenStreamResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "text/event-stream")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	flusher, ok := w.(http.Flusher)
+	if !ok {
+		// If w doesn't support flushing, fall back to io.Copy.
+		_, err := io.Copy(w, response.Body)
+		return err
+	}
+	// text/event-stream messages are typically small; use a
+	// modest buffer and flush after each chunk so clients see
+	// events immediately instead of waiting on OS buffering.
+	buf := make([]byte, 4096)
+	for {
+		n, err := response.Body.Read(buf)
+		if n > 0 {
+			if _, writeErr := w.Write(buf[:n]); writeErr != nil {
+				return writeErr
+			}
+			flusher.Flush()
+		}
+		if err != nil {
+			if err == io.EOF {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+type WorkflowSseOpenStream401JSONResponse struct{ UnauthorizedJSONResponse }
+
+func (response WorkflowSseOpenStream401JSONResponse) VisitWorkflowSseOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
+	}
+	w.WriteHeader(401)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowSseOpenStream429JSONResponse struct{ RateLimitedJSONResponse }
+
+func (response WorkflowSseOpenStream429JSONResponse) VisitWorkflowSseOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(429)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowSseOpenStreamdefaultJSONResponse struct {
+	Body       McpFault
+	StatusCode int
+}
+
+func (response WorkflowSseOpenStreamdefaultJSONResponse) VisitWorkflowSseOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowSseRequestRequestObject struct {
+	Params WorkflowSseRequestParams
+	Body   *WorkflowSseRequestJSONRequestBody
+}
+
+type WorkflowSseRequestResponseObject interface {
+	VisitWorkflowSseRequestResponse(w http.ResponseWriter) error
+}
+
+type WorkflowSseRequest200JSONResponse struct{ McpReplyJSONResponse }
+
+func (response WorkflowSseRequest200JSONResponse) VisitWorkflowSseRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.McpSessionID != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "Mcp-Session-Id", *response.Headers.McpSessionID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header Mcp-Session-Id: %w", err)
+			}
+			w.Header().Set("Mcp-Session-Id", v)
+		}
+	}
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowSseRequest200TextEventStreamResponse struct {
+	McpReplyTextEventStreamResponse
+}
+
+func (response WorkflowSseRequest200TextEventStreamResponse) VisitWorkflowSseRequestResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "text/event-stream")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	if response.Headers.McpSessionID != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "Mcp-Session-Id", *response.Headers.McpSessionID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header Mcp-Session-Id: %w", err)
+			}
+			w.Header().Set("Mcp-Session-Id", v)
+		}
+	}
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	flusher, ok := w.(http.Flusher)
+	if !ok {
+		// If w doesn't support flushing, fall back to io.Copy.
+		_, err := io.Copy(w, response.Body)
+		return err
+	}
+	// text/event-stream messages are typically small; use a
+	// modest buffer and flush after each chunk so clients see
+	// events immediately instead of waiting on OS buffering.
+	buf := make([]byte, 4096)
+	for {
+		n, err := response.Body.Read(buf)
+		if n > 0 {
+			if _, writeErr := w.Write(buf[:n]); writeErr != nil {
+				return writeErr
+			}
+			flusher.Flush()
+		}
+		if err != nil {
+			if err == io.EOF {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+type WorkflowSseRequest202Response struct {
+}
+
+func (response WorkflowSseRequest202Response) VisitWorkflowSseRequestResponse(w http.ResponseWriter) error {
+	w.WriteHeader(202)
+	return nil
+}
+
+type WorkflowSseRequest401JSONResponse struct{ UnauthorizedJSONResponse }
+
+func (response WorkflowSseRequest401JSONResponse) VisitWorkflowSseRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
+	}
+	w.WriteHeader(401)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowSseRequest429JSONResponse struct{ RateLimitedJSONResponse }
+
+func (response WorkflowSseRequest429JSONResponse) VisitWorkflowSseRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(429)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WorkflowSseRequestdefaultJSONResponse struct {
+	Body       McpFault
+	StatusCode int
+}
+
+func (response WorkflowSseRequestdefaultJSONResponse) VisitWorkflowSseRequestResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -7973,6 +10063,45 @@ type StrictServerInterface interface {
 	// RevokeKey Revoke one of the caller's keys
 	// (DELETE /api/keys/{id})
 	RevokeKey(ctx context.Context, request RevokeKeyRequestObject) (RevokeKeyResponseObject, error)
+	// ListCompositions List compositions, last changed first
+	// (GET /api/mcp/compositions)
+	ListCompositions(ctx context.Context, request ListCompositionsRequestObject) (ListCompositionsResponseObject, error)
+	// CreateComposition Store a draft, which may be incomplete
+	// (POST /api/mcp/compositions)
+	CreateComposition(ctx context.Context, request CreateCompositionRequestObject) (CreateCompositionResponseObject, error)
+	// DeleteComposition Remove a composition with its runs, and cancel those that are under way
+	// (DELETE /api/mcp/compositions/{id})
+	DeleteComposition(ctx context.Context, request DeleteCompositionRequestObject) (DeleteCompositionResponseObject, error)
+	// GetComposition Read a composition
+	// (GET /api/mcp/compositions/{id})
+	GetComposition(ctx context.Context, request GetCompositionRequestObject) (GetCompositionResponseObject, error)
+	// UpdateComposition Change the given fields of the draft
+	// (PATCH /api/mcp/compositions/{id})
+	UpdateComposition(ctx context.Context, request UpdateCompositionRequestObject) (UpdateCompositionResponseObject, error)
+	// PublishComposition Check the draft and freeze it as the next version of the tool
+	// (POST /api/mcp/compositions/{id}/publish)
+	PublishComposition(ctx context.Context, request PublishCompositionRequestObject) (PublishCompositionResponseObject, error)
+	// RunComposition Start a run with the caller's rights
+	// (POST /api/mcp/compositions/{id}/run)
+	RunComposition(ctx context.Context, request RunCompositionRequestObject) (RunCompositionResponseObject, error)
+	// ListCompositionRuns List the caller's own runs, newest first, without input, output, error or trace
+	// (GET /api/mcp/compositions/{id}/runs)
+	ListCompositionRuns(ctx context.Context, request ListCompositionRunsRequestObject) (ListCompositionRunsResponseObject, error)
+	// GetCompositionRun Read one of the caller's own runs
+	// (GET /api/mcp/compositions/{id}/runs/{itemId})
+	GetCompositionRun(ctx context.Context, request GetCompositionRunRequestObject) (GetCompositionRunResponseObject, error)
+	// CancelCompositionRun Stop a run and withdraw its approvals
+	// (POST /api/mcp/compositions/{id}/runs/{itemId}/cancel)
+	CancelCompositionRun(ctx context.Context, request CancelCompositionRunRequestObject) (CancelCompositionRunResponseObject, error)
+	// WorkflowMessagesEndSession End a session
+	// (DELETE /api/mcp/messages)
+	WorkflowMessagesEndSession(ctx context.Context, request WorkflowMessagesEndSessionRequestObject) (WorkflowMessagesEndSessionResponseObject, error)
+	// WorkflowMessagesOpenStream Open an event stream for the published compositions
+	// (GET /api/mcp/messages)
+	WorkflowMessagesOpenStream(ctx context.Context, request WorkflowMessagesOpenStreamRequestObject) (WorkflowMessagesOpenStreamResponseObject, error)
+	// WorkflowMessagesRequest POST /mcp, for the published compositions alone
+	// (POST /api/mcp/messages)
+	WorkflowMessagesRequest(ctx context.Context, request WorkflowMessagesRequestRequestObject) (WorkflowMessagesRequestResponseObject, error)
 	// ListServers List servers, newest first
 	// (GET /api/mcp/servers)
 	ListServers(ctx context.Context, request ListServersRequestObject) (ListServersResponseObject, error)
@@ -8030,6 +10159,15 @@ type StrictServerInterface interface {
 	// TestServerTool Call one of a connected server's tools by its own name
 	// (POST /api/mcp/servers/{id}/test)
 	TestServerTool(ctx context.Context, request TestServerToolRequestObject) (TestServerToolResponseObject, error)
+	// WorkflowSseEndSession End a session
+	// (DELETE /api/mcp/sse)
+	WorkflowSseEndSession(ctx context.Context, request WorkflowSseEndSessionRequestObject) (WorkflowSseEndSessionResponseObject, error)
+	// WorkflowSseOpenStream Open an event stream for the published compositions
+	// (GET /api/mcp/sse)
+	WorkflowSseOpenStream(ctx context.Context, request WorkflowSseOpenStreamRequestObject) (WorkflowSseOpenStreamResponseObject, error)
+	// WorkflowSseRequest POST /mcp, for the published compositions alone
+	// (POST /api/mcp/sse)
+	WorkflowSseRequest(ctx context.Context, request WorkflowSseRequestRequestObject) (WorkflowSseRequestResponseObject, error)
 	// GetMe Read the caller's account
 	// (GET /api/me)
 	GetMe(ctx context.Context, request GetMeRequestObject) (GetMeResponseObject, error)
@@ -9007,6 +11145,429 @@ func (sh *strictHandler) RevokeKey(ctx echo.Context, id ID) error {
 	return nil
 }
 
+// ListCompositions operation middleware
+func (sh *strictHandler) ListCompositions(ctx echo.Context, params ListCompositionsParams) error {
+	var request ListCompositionsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ListCompositions(ctx.Request().Context(), request.(ListCompositionsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListCompositions")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ListCompositionsResponseObject); ok {
+		return validResponse.VisitListCompositionsResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// CreateComposition operation middleware
+func (sh *strictHandler) CreateComposition(ctx echo.Context, params CreateCompositionParams) error {
+	var request CreateCompositionRequestObject
+
+	request.Params = params
+
+	var body CreateCompositionJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.CreateComposition(ctx.Request().Context(), request.(CreateCompositionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateComposition")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(CreateCompositionResponseObject); ok {
+		return validResponse.VisitCreateCompositionResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// DeleteComposition operation middleware
+func (sh *strictHandler) DeleteComposition(ctx echo.Context, id ID) error {
+	var request DeleteCompositionRequestObject
+
+	request.ID = id
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.DeleteComposition(ctx.Request().Context(), request.(DeleteCompositionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteComposition")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(DeleteCompositionResponseObject); ok {
+		return validResponse.VisitDeleteCompositionResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// GetComposition operation middleware
+func (sh *strictHandler) GetComposition(ctx echo.Context, id ID) error {
+	var request GetCompositionRequestObject
+
+	request.ID = id
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.GetComposition(ctx.Request().Context(), request.(GetCompositionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetComposition")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(GetCompositionResponseObject); ok {
+		return validResponse.VisitGetCompositionResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// UpdateComposition operation middleware
+func (sh *strictHandler) UpdateComposition(ctx echo.Context, id ID) error {
+	var request UpdateCompositionRequestObject
+
+	request.ID = id
+
+	var body UpdateCompositionJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.UpdateComposition(ctx.Request().Context(), request.(UpdateCompositionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UpdateComposition")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(UpdateCompositionResponseObject); ok {
+		return validResponse.VisitUpdateCompositionResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// PublishComposition operation middleware
+func (sh *strictHandler) PublishComposition(ctx echo.Context, id ID) error {
+	var request PublishCompositionRequestObject
+
+	request.ID = id
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.PublishComposition(ctx.Request().Context(), request.(PublishCompositionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "PublishComposition")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(PublishCompositionResponseObject); ok {
+		return validResponse.VisitPublishCompositionResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// RunComposition operation middleware
+func (sh *strictHandler) RunComposition(ctx echo.Context, id ID) error {
+	var request RunCompositionRequestObject
+
+	request.ID = id
+
+	var body RunCompositionJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		if !errors.Is(err, io.EOF) {
+			return err
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.RunComposition(ctx.Request().Context(), request.(RunCompositionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RunComposition")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(RunCompositionResponseObject); ok {
+		return validResponse.VisitRunCompositionResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ListCompositionRuns operation middleware
+func (sh *strictHandler) ListCompositionRuns(ctx echo.Context, id ID, params ListCompositionRunsParams) error {
+	var request ListCompositionRunsRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ListCompositionRuns(ctx.Request().Context(), request.(ListCompositionRunsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListCompositionRuns")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ListCompositionRunsResponseObject); ok {
+		return validResponse.VisitListCompositionRunsResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// GetCompositionRun operation middleware
+func (sh *strictHandler) GetCompositionRun(ctx echo.Context, id ID, itemID ItemID) error {
+	var request GetCompositionRunRequestObject
+
+	request.ID = id
+	request.ItemID = itemID
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.GetCompositionRun(ctx.Request().Context(), request.(GetCompositionRunRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetCompositionRun")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(GetCompositionRunResponseObject); ok {
+		return validResponse.VisitGetCompositionRunResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// CancelCompositionRun operation middleware
+func (sh *strictHandler) CancelCompositionRun(ctx echo.Context, id ID, itemID ItemID) error {
+	var request CancelCompositionRunRequestObject
+
+	request.ID = id
+	request.ItemID = itemID
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.CancelCompositionRun(ctx.Request().Context(), request.(CancelCompositionRunRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CancelCompositionRun")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(CancelCompositionRunResponseObject); ok {
+		return validResponse.VisitCancelCompositionRunResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// WorkflowMessagesEndSession operation middleware
+func (sh *strictHandler) WorkflowMessagesEndSession(ctx echo.Context, params WorkflowMessagesEndSessionParams) error {
+	var request WorkflowMessagesEndSessionRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.WorkflowMessagesEndSession(ctx.Request().Context(), request.(WorkflowMessagesEndSessionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "WorkflowMessagesEndSession")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(WorkflowMessagesEndSessionResponseObject); ok {
+		return validResponse.VisitWorkflowMessagesEndSessionResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// WorkflowMessagesOpenStream operation middleware
+func (sh *strictHandler) WorkflowMessagesOpenStream(ctx echo.Context, params WorkflowMessagesOpenStreamParams) error {
+	var request WorkflowMessagesOpenStreamRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.WorkflowMessagesOpenStream(ctx.Request().Context(), request.(WorkflowMessagesOpenStreamRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "WorkflowMessagesOpenStream")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(WorkflowMessagesOpenStreamResponseObject); ok {
+		return validResponse.VisitWorkflowMessagesOpenStreamResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// WorkflowMessagesRequest operation middleware
+func (sh *strictHandler) WorkflowMessagesRequest(ctx echo.Context, params WorkflowMessagesRequestParams) error {
+	var request WorkflowMessagesRequestRequestObject
+
+	request.Params = params
+
+	var body WorkflowMessagesRequestJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.WorkflowMessagesRequest(ctx.Request().Context(), request.(WorkflowMessagesRequestRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "WorkflowMessagesRequest")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(WorkflowMessagesRequestResponseObject); ok {
+		return validResponse.VisitWorkflowMessagesRequestResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
 // ListServers operation middleware
 func (sh *strictHandler) ListServers(ctx echo.Context, params ListServersParams) error {
 	var request ListServersRequestObject
@@ -9631,6 +12192,104 @@ func (sh *strictHandler) TestServerTool(ctx echo.Context, id ID) error {
 		return err
 	} else if validResponse, ok := response.(TestServerToolResponseObject); ok {
 		return validResponse.VisitTestServerToolResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// WorkflowSseEndSession operation middleware
+func (sh *strictHandler) WorkflowSseEndSession(ctx echo.Context, params WorkflowSseEndSessionParams) error {
+	var request WorkflowSseEndSessionRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.WorkflowSseEndSession(ctx.Request().Context(), request.(WorkflowSseEndSessionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "WorkflowSseEndSession")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(WorkflowSseEndSessionResponseObject); ok {
+		return validResponse.VisitWorkflowSseEndSessionResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// WorkflowSseOpenStream operation middleware
+func (sh *strictHandler) WorkflowSseOpenStream(ctx echo.Context, params WorkflowSseOpenStreamParams) error {
+	var request WorkflowSseOpenStreamRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.WorkflowSseOpenStream(ctx.Request().Context(), request.(WorkflowSseOpenStreamRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "WorkflowSseOpenStream")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(WorkflowSseOpenStreamResponseObject); ok {
+		return validResponse.VisitWorkflowSseOpenStreamResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// WorkflowSseRequest operation middleware
+func (sh *strictHandler) WorkflowSseRequest(ctx echo.Context, params WorkflowSseRequestParams) error {
+	var request WorkflowSseRequestRequestObject
+
+	request.Params = params
+
+	var body WorkflowSseRequestJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.WorkflowSseRequest(ctx.Request().Context(), request.(WorkflowSseRequestRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "WorkflowSseRequest")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(WorkflowSseRequestResponseObject); ok {
+		return validResponse.VisitWorkflowSseRequestResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

@@ -1,0 +1,110 @@
+package store
+
+import (
+	"context"
+	"math"
+	"strconv"
+	"time"
+
+	"gorm.io/gorm"
+)
+
+// CompositionRun is what is known of a run in clear. All else is in its journal: sealed pages, numbered from
+// 0, that are only ever added to.
+type CompositionRun struct {
+	ID             string
+	CompositionID  string
+	UserID         string
+	OrganizationID string
+	// ParentID is the run that called it, or empty.
+	ParentID   string
+	Version    int
+	Status     string
+	StartedAt  time.Time
+	FinishedAt *time.Time
+	// AwaitedUntil is set while the outcome is kept for a caller who was told to call again.
+	AwaitedUntil *time.Time
+}
+
+type compositionRunPage struct {
+	RunID  string
+	Number int
+	Sealed string
+}
+
+func pagePurpose(runID string, number int) string { return "run " + runID + " " + strconv.Itoa(number) }
+
+// SaveRunPage adds a page to a run's journal, durably. Page 0 creates the run. Once the run has finished, the
+// page also stores how, and removes all but the newest keep of that user's runs of the composition.
+func (s *Store) SaveRunPage(ctx context.Context, run CompositionRun, number int, page []byte, keep int) error {
+	sealed := s.Sealer.Seal(page, pagePurpose(run.ID, number))
+	// Every write of a run waits for this statement, and GORM's Create would wrap it in two more.
+	add := func(tx *gorm.DB) error {
+		return tx.Exec("INSERT INTO composition_run_pages (run_id, number, sealed) VALUES (?, ?, ?)", run.ID, number, sealed).Error
+	}
+	if number > 0 && run.FinishedAt == nil {
+		return add(s.db.WithContext(ctx))
+	}
+	return s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) (err error) {
+		if number == 0 {
+			err = tx.Create(&run).Error
+		} else {
+			err = touched(tx.Select("status", "finished_at", "awaited_until").Updates(&run))
+		}
+		if err == nil {
+			err = add(tx)
+		}
+		if err != nil || run.FinishedAt == nil {
+			return err
+		}
+		// An outcome that a caller or a run may still come for stays, or they would start it anew.
+		return tx.Exec(`DELETE FROM composition_runs
+			WHERE id IN (SELECT id FROM composition_runs WHERE composition_id = ? AND user_id = ? ORDER BY started_at DESC LIMIT ? OFFSET ?)
+			AND finished_at IS NOT NULL AND (awaited_until IS NULL OR awaited_until < ?)
+			AND parent_id NOT IN (SELECT id FROM composition_runs WHERE finished_at IS NULL)`,
+			run.CompositionID, run.UserID, math.MaxInt32, keep, s.Now()).Error
+	})
+}
+
+// CompositionRun returns a run and its journal, or ErrNotFound.
+func (s *Store) CompositionRun(ctx context.Context, id string) (run CompositionRun, journal [][]byte, err error) {
+	var pages []compositionRunPage
+	if err = s.db.WithContext(ctx).Take(&run, "id = ?", id).Error; err == nil {
+		err = s.db.WithContext(ctx).Order("number").Find(&pages, "run_id = ?", id).Error
+	}
+	if err == nil && len(pages) == 0 {
+		err = ErrNotFound // It was removed between the two queries.
+	}
+	journal = make([][]byte, len(pages))
+	for i := 0; err == nil && i < len(pages); i++ {
+		journal[i], err = s.Sealer.Open(pages[i].Sealed, pagePurpose(id, i))
+	}
+	return run, journal, err
+}
+
+// CompositionRuns returns a user's runs of a composition, newest first.
+func (s *Store) CompositionRuns(ctx context.Context, compositionID, userID string, limit int) (runs []CompositionRun, err error) {
+	err = s.db.WithContext(ctx).Order("started_at DESC").Limit(limit).Find(&runs, "composition_id = ? AND user_id = ?", compositionID, userID).Error
+	return runs, err
+}
+
+// OpenCompositionRuns returns the ids of the runs that have not finished or are still awaited, oldest first.
+func (s *Store) OpenCompositionRuns(ctx context.Context) (ids []string, err error) {
+	err = s.db.WithContext(ctx).Model(&CompositionRun{}).Where("finished_at IS NULL OR awaited_until > ?", s.Now()).Order("started_at").Pluck("id", &ids).Error
+	return ids, err
+}
+
+// CollectCompositionRun notes that a run's outcome has been handed over.
+func (s *Store) CollectCompositionRun(ctx context.Context, id string) error {
+	return s.db.WithContext(ctx).Model(&CompositionRun{ID: id}).Update("awaited_until", nil).Error
+}
+
+// HasCredential reports whether a key, a grant or a session still exists.
+func (s *Store) HasCredential(ctx context.Context, id string) (bool, error) {
+	for _, model := range []any{&APIKey{}, &Grant{}, &Session{}} {
+		if found, err := exists(s.db.WithContext(ctx).Model(model).Where("id = ?", id)); found || err != nil {
+			return found, err
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,149 @@
+package compose
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
+)
+
+// frozen is a graph that passed its checks. Each of its tools is named by its source's id, or is built in.
+type frozen struct {
+	Graph       graph      `json:"graph"`
+	ReadOnly    bool       `json:"readOnly"`
+	InputSchema wire.Value `json:"inputSchema,omitzero"`
+}
+
+// version is a frozen graph as a tools.Source. It does not change.
+type version struct {
+	onlyTools
+	frozen
+	registry *Registry
+	id, slug string
+	owner    tools.Owner
+	// number is 0 for a draft.
+	number int
+	// plan compiles the graph when it first runs.
+	plan func() (*plan, error)
+}
+
+func (g *Registry) newVersion(c *composition, number int, content frozen) *version {
+	return &version{
+		frozen: content, registry: g, id: c.ID, slug: c.Slug, owner: c.owner(), number: number,
+		plan: sync.OnceValues(func() (*plan, error) {
+			found := problems{}
+			compiled := compile(content.Graph, found)
+			return compiled, found.err()
+		}),
+	}
+}
+
+func (v *version) toolName() string { return tools.WorkflowName(v.slug) }
+
+func (v *version) entry() (*tools.Entry, error) {
+	definition := wire.Object{
+		{Name: "title", Value: wire.String(v.Graph.Name)},
+		{Name: "description", Value: wire.String(cmp.Or(v.Graph.Description, v.Graph.Name))},
+		{Name: "inputSchema", Value: wire.Value(`{"type":"object"}`)},
+		{Name: "annotations", Value: fmt.Appendf(nil, `{"readOnlyHint":%t}`, v.ReadOnly)},
+	}
+	if v.InputSchema != nil {
+		definition = definition.With("inputSchema", v.InputSchema)
+	}
+	listing, err := newListing(v.slug, definition)
+	return &tools.Entry{ID: v.id, Slug: v.toolName(), Owner: v.owner, Source: v, Connected: true, Listing: listing}, err
+}
+
+func newListing(slug string, definition wire.Object) (*tools.Listing, error) {
+	listing := tools.NewListing(tools.Workflows, tools.Offer{Lists: [len(tools.Kinds)][]wire.Value{tools.Tools: {definition.With("name", wire.String(slug)).Value()}}})
+	if len(listing.Items[tools.Tools]) == 0 {
+		return nil, errors.New(listing.Problems[0].Reason)
+	}
+	return listing, nil
+}
+
+// freeze checks a composition's draft against the tools that the caller has.
+func (g *Registry) freeze(caller *tools.Caller, c *composition, number int) (*version, error) {
+	author := *caller
+	if c.OrganizationID != nil {
+		author.OrganizationID = *c.OrganizationID
+	}
+	found, content := problems{}, frozen{Graph: c.draft, ReadOnly: true}
+	content.Graph.Nodes = slices.Clone(c.draft.Nodes)
+	for i, n := range compile(c.draft, found).nodes {
+		if n.Type == api.CompositionNodeTypeINPUT {
+			content.InputSchema = n.Schema
+		} else if n.Type == api.CompositionNodeTypeMCPSERVER {
+			entry, item, err := g.findTool(&author, c, n)
+			if err != nil {
+				found.add(n.path(), "%v", err)
+				continue
+			}
+			bound := &content.Graph.Nodes[i]
+			if bound.ServerID, bound.ToolName = entry.ID, item.Key; entry.Owner == tools.Everyone {
+				bound.ServerID = ""
+			}
+			content.ReadOnly = content.ReadOnly && item.Tool.ReadOnly
+		}
+	}
+	if err := found.err(); err != nil {
+		return nil, err
+	}
+	return g.newVersion(c, number, content), nil
+}
+
+func (g *Registry) findTool(author *tools.Caller, c *composition, n *node) (*tools.Entry, *tools.Item, error) {
+	name := cmp.Or(n.ToolName, n.Tool)
+	if name == "" {
+		return nil, nil, errors.New("names no tool: set serverId and toolName, or config.tool")
+	} else if n.ServerID == c.ID || n.ServerID == "" && name == tools.WorkflowName(c.Slug) {
+		return nil, nil, errors.New("is in a cycle: it calls its own composition")
+	}
+	entry, item, err := g.Catalog.Resolve(author, n.ServerID, name)
+	if err == nil && item.Tool.StandsIn {
+		err = tools.Unknown(tools.Tools, name)
+	}
+	switch {
+	case err != nil:
+		return nil, nil, fmt.Errorf("has no tool to call: %w", err)
+	case c.OrganizationID != nil && entry.Owner != c.owner() && entry.Owner != tools.Everyone:
+		return nil, nil, fmt.Errorf("calls %s, which is personal, so the organization's members could not", item.Public)
+	}
+	inner, isNested := entry.Source.(*version)
+	if n.Retries > 0 && isNested {
+		return nil, nil, errors.New("has retries, which belong on the nodes of the composition that it calls")
+	} else if n.Retries > 0 && !mayRepeat(item) {
+		return nil, nil, fmt.Errorf("has retries, and %s is neither read-only nor idempotent", item.Public)
+	} else if isNested {
+		err = g.checkNesting(inner, []string{tools.WorkflowName(c.Slug)}, c.ID, map[string]int{})
+	}
+	return entry, item, err
+}
+
+func mayRepeat(item *tools.Item) bool {
+	return item.Tool.ReadOnly || wire.AsObject(item.Append(nil, tools.Tools, item.Key, wire.Stateless)).Object("annotations").True("idempotentHint")
+}
+
+// checkNesting follows the calls of published compositions. Passed holds the depth at which each was found good.
+func (g *Registry) checkNesting(v *version, way []string, rootID string, passed map[string]int) error {
+	if way = append(way, v.toolName()); v.id == rootID {
+		return fmt.Errorf("is in a cycle: %s", strings.Join(way, " calls "))
+	} else if len(way) > maxDepth {
+		return fmt.Errorf("goes past the limit of %d compositions within each other: %s", maxDepth, strings.Join(way, " calls "))
+	}
+	for _, n := range v.Graph.Nodes {
+		if called := g.composition(n.ServerID); called != nil && called.published != nil && passed[called.ID] <= len(way) {
+			if err := g.checkNesting(called.published, way, rootID, passed); err != nil {
+				return err
+			}
+		}
+	}
+	passed[v.id] = len(way)
+	return nil
+}
