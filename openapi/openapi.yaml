@@ -33,6 +33,8 @@ tags:
   - {name: servers, description: The MCP servers behind the gateway.}
   - {name: integrations, description: "REST APIs, imported from their OpenAPI documents."}
   - {name: connections, description: The caller's own secrets and sign-ins for servers and REST APIs.}
+  - {name: toolsets, description: Chosen sets of tools with endpoints of their own.}
+  - {name: approvals, description: Calls that are held until a person decides.}
   - {name: hosts, description: The machines on which the built-in tools run terminals and coding agents.}
   - {name: accounts, description: "Users, and the keys and connected clients that act for them."}
   - {name: organizations, description: "Organizations with their members, invitations and OAuth clients."}
@@ -180,6 +182,58 @@ paths:
       security: *mcpScope
       parameters: *mcpSessionParameters
       responses: *mcpDeleteResponses
+  /mcp/toolsets/{name}:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string, maxLength: 200}}
+    post:
+      operationId: mcpToolsetRequest
+      tags: [mcp]
+      summary: Send an MCP message to one toolset
+      description: As POST /mcp, with the toolset's tools alone.
+      security: *mcpScope
+      x-body-limit: 33554432
+      parameters: *mcpPostParameters
+      requestBody: *mcpBody
+      responses: *mcpPostResponses
+    get:
+      operationId: mcpToolsetOpenStream
+      tags: [mcp]
+      summary: GET /mcp for one toolset
+      security: *mcpScope
+      parameters: *mcpSessionParameters
+      responses: *mcpGetResponses
+    delete:
+      operationId: mcpToolsetEndSession
+      tags: [mcp]
+      summary: DELETE /mcp for one toolset
+      security: *mcpScope
+      parameters: *mcpSessionParameters
+      responses: *mcpDeleteResponses
+  /mcp/search:
+    post:
+      operationId: mcpSearchRequest
+      tags: [mcp]
+      summary: Send an MCP message to the search endpoint
+      description: As POST /mcp, with search_tools and call_tool in the place of all tools.
+      security: *mcpScope
+      x-body-limit: 33554432
+      parameters: *mcpPostParameters
+      requestBody: *mcpBody
+      responses: *mcpPostResponses
+    get:
+      operationId: mcpSearchOpenStream
+      tags: [mcp]
+      summary: GET /mcp for the search endpoint
+      security: *mcpScope
+      parameters: *mcpSessionParameters
+      responses: *mcpGetResponses
+    delete:
+      operationId: mcpSearchEndSession
+      tags: [mcp]
+      summary: DELETE /mcp for the search endpoint
+      security: *mcpScope
+      parameters: *mcpSessionParameters
+      responses: *mcpDeleteResponses
   /api/agent/mcp:
     post:
       operationId: mcpRequestV1Removed
@@ -200,6 +254,8 @@ paths:
       security: *mcpScope
       parameters:
         - {name: cursor, in: query, description: The nextCursor of the page before., schema: {type: string, maxLength: 200}}
+        - {name: search, in: query, description: "Return the tools that best fit this text, best first, in place of a page.", schema: {type: string, minLength: 1, maxLength: 2000}}
+        - {name: limit, in: query, description: "How many a search returns. The default is 10, and above 50 counts as 50.", schema: {type: integer, minimum: 1}}
       responses:
         "200":
           description: One page of tools, named as on /mcp.
@@ -214,7 +270,7 @@ paths:
       summary: Call a tool
       description: >-
         A tool that ran and failed gives 200 with `data.isError`. An unknown tool gives 404, arguments
-        that its server refuses 400, a call that needs approval 403,
+        that its server refuses 400, a call that is denied or still waits for approval 403,
         a disconnected server 409, a failed one 502 and a silent one 504.
       security: *mcpScope
       x-body-limit: 33554432
@@ -907,6 +963,124 @@ paths:
       operationId: deleteClient
       tags: [organizations]
       summary: Remove an OAuth client and revoke its tokens
+      responses: *done
+
+  /api/toolsets:
+    get:
+      operationId: listToolsets
+      tags: [toolsets]
+      summary: List the caller's toolsets and those of their organizations
+      responses:
+        "200":
+          description: "The toolsets, oldest first."
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ToolsetList"}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createToolset
+      tags: [toolsets]
+      summary: Make a toolset
+      parameters:
+        - $ref: "#/components/parameters/OrganizationHeader"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewToolset"}
+      responses:
+        "201":
+          description: The toolset.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ToolsetReply"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/toolsets/{id}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: getToolset
+      tags: [toolsets]
+      summary: Read a toolset
+      responses:
+        "200":
+          description: The toolset.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ToolsetReply"}
+        default: {$ref: "#/components/responses/Failure"}
+    patch:
+      operationId: updateToolset
+      tags: [toolsets]
+      summary: Replace the given fields of a toolset
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ToolsetChange"}
+      responses:
+        "200":
+          description: The toolset.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ToolsetReply"}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: deleteToolset
+      tags: [toolsets]
+      summary: Remove a toolset and the keys that are confined to it
+      responses: *done
+
+  /api/approvals:
+    get:
+      operationId: listApprovals
+      tags: [approvals]
+      summary: List the held calls that the caller made or may decide
+      description: By default those that are pending, approved and not yet run, or still allow their tool.
+      parameters:
+        - {name: all, in: query, description: List the settled ones too., schema: {type: boolean}}
+      responses:
+        "200":
+          description: "The newest 200, newest first."
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ApprovalList"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/approvals/{id}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: getApproval
+      tags: [approvals]
+      summary: Read a held call
+      responses:
+        "200":
+          description: The approval.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ApprovalReply"}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: decideApproval
+      tags: [approvals]
+      summary: Approve or deny a held call
+      description: For those who manage its source, with another credential than the call's.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ApprovalDecision"}
+      responses:
+        "200":
+          description: The approval.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ApprovalReply"}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: revokeApproval
+      tags: [approvals]
+      summary: Take back a request or an approval and what it allows
       responses: *done
 
   /api/hosts:
@@ -1610,6 +1784,7 @@ components:
     ToolCall:
       type: object
       properties:
+        wait: {type: boolean, description: Whether a call that is held for approval waits up to 45 seconds. The default is true.}
         arguments: {$ref: "#/components/schemas/RawObject"}
     ToolResult:
       type: object
@@ -1697,6 +1872,17 @@ components:
         clientSecret: {type: string, maxLength: 2000, x-go-type-skip-optional-pointer: true}
         issuer: {type: string, maxLength: 2000, x-go-type-skip-optional-pointer: true}
         scope: {type: string, maxLength: 2000, description: Replaces the scopes that the server asks for., x-go-type-skip-optional-pointer: true}
+    ApprovalLevel:
+      type: string
+      description: >-
+        Which calls are held for approval. The default is writes for a REST API, destructive for an
+        organization's server and none for a personal one.
+      enum: [none, destructive, writes, all]
+    ApprovalOverrides:
+      type: object
+      description: Whether a tool needs approval whatever the level, by the server's own name for it.
+      maxProperties: 1000
+      additionalProperties: {type: boolean}
     SetupUrl:
       type: string
       description: Set while the caller has yet to sign in or to give a secret. It is the page for that.
@@ -1713,6 +1899,8 @@ components:
         headers: {$ref: "#/components/schemas/Headers"}
         env: {$ref: "#/components/schemas/Env"}
         oauth: {$ref: "#/components/schemas/UpstreamClient"}
+        approval: {$ref: "#/components/schemas/ApprovalLevel"}
+        approvalOverrides: {$ref: "#/components/schemas/ApprovalOverrides"}
         cwd: {$ref: "#/components/schemas/Cwd"}
         shared: {$ref: "#/components/schemas/Shared"}
         roots: {$ref: "#/components/schemas/Roots"}
@@ -1734,6 +1922,8 @@ components:
         env: {$ref: "#/components/schemas/Env"}
         clearHeaders: {type: boolean, description: "Remove all headers or variables, even if some are given."}
         oauth: {$ref: "#/components/schemas/UpstreamClient"}
+        approval: {$ref: "#/components/schemas/ApprovalLevel"}
+        approvalOverrides: {$ref: "#/components/schemas/ApprovalOverrides"}
         cwd: {$ref: "#/components/schemas/Cwd"}
         shared: {$ref: "#/components/schemas/Shared"}
         roots: {$ref: "#/components/schemas/Roots"}
@@ -1764,6 +1954,8 @@ components:
         idleTimeout: {type: integer}
         callTimeout: {type: integer}
         oauth: {$ref: "#/components/schemas/UpstreamClient"}
+        approval: {$ref: "#/components/schemas/ApprovalLevel"}
+        approvalOverrides: {$ref: "#/components/schemas/ApprovalOverrides"}
         status: {$ref: "#/components/schemas/ServerStatus"}
         setupUrl: {$ref: "#/components/schemas/SetupUrl"}
         cachedTools: {type: array, items: {$ref: "#/components/schemas/CachedTool"}}
@@ -1782,7 +1974,7 @@ components:
         inputSchema: {$ref: "#/components/schemas/RawObject"}
         annotations: {$ref: "#/components/schemas/ToolAnnotations"}
         isWrite: {type: boolean, description: True unless the tool declares readOnlyHint.}
-        requiresApproval: {type: boolean, description: Whether the gateway holds calls for approval. It holds none.}
+        requiresApproval: {type: boolean, description: Whether the gateway holds its calls for approval.}
     ListProblem:
       type: object
       description: An entry in one of the server's lists that would trouble clients.
@@ -2073,7 +2265,7 @@ components:
         responses: {$ref: "#/components/schemas/RawObject"}
         enabled: {type: boolean, description: The default is true.}
         isWrite: {type: boolean, description: The default is true unless the method is a safe one.}
-        requiresApproval: {type: boolean, description: "The default is `isWrite`. Such a tool is listed, and refused when it is called."}
+        requiresApproval: {type: boolean, description: The default follows from the integration's `approval`.}
         customName: {type: string, maxLength: 200, description: The tool's name in place of `operationId`., x-go-type-skip-optional-pointer: true}
         publicName: {type: string, description: The tool's name on /mcp. It is ignored in a request., x-go-type-skip-optional-pointer: true}
     Endpoints:
@@ -2155,13 +2347,14 @@ components:
         authType: {$ref: "#/components/schemas/AuthType"}
         authConfig: {$ref: "#/components/schemas/AuthConfig"}
         endpoints: {$ref: "#/components/schemas/Endpoints"}
+        approval: {$ref: "#/components/schemas/ApprovalLevel"}
         tags:
           type: array
           description: Take only the document's operations with one of these tags, or one of `operationIds`.
           items: {type: string}
           x-go-type-skip-optional-pointer: true
         operationIds: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
-        allowWrites: {type: boolean, description: The document's write operations will not require approval., x-go-type-skip-optional-pointer: true}
+        allowWrites: {type: boolean, description: The same as `approval` none., x-go-type-skip-optional-pointer: true}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
         organizationId: {type: [string, "null"], maxLength: 200, description: Absent means personal., x-omitempty: true}
     IntegrationChange:
@@ -2176,6 +2369,7 @@ components:
         authType: {$ref: "#/components/schemas/AuthType"}
         authConfig: {$ref: "#/components/schemas/AuthConfig"}
         endpoints: {$ref: "#/components/schemas/Endpoints"}
+        approval: {$ref: "#/components/schemas/ApprovalLevel"}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
     IntegrationStatus:
       type: string
@@ -2210,6 +2404,7 @@ components:
           x-go-type-skip-optional-pointer: true
         skipped: {type: array, items: {$ref: "#/components/schemas/ImportNote"}, x-go-type-skip-optional-pointer: true}
         status: {$ref: "#/components/schemas/IntegrationStatus"}
+        approval: {$ref: "#/components/schemas/ApprovalLevel"}
         setupUrl: {$ref: "#/components/schemas/SetupUrl"}
         lastError: {type: [string, "null"]}
         createdAt: {type: string, format: date-time}
@@ -2293,6 +2488,7 @@ components:
       properties:
         id: {type: string}
         organizationId: {type: string}
+        toolsetId: {type: string}
         value: {type: string, description: Only in the reply that creates it., x-go-type-skip-optional-pointer: true}
         name: {type: string}
         prefix: {type: string, description: "The key's first characters, to recognise it by."}
@@ -2321,6 +2517,7 @@ components:
           items: {type: string, enum: [mcp, manage], x-go-type: string}
           x-go-type-skip-optional-pointer: true
         organizationId: {type: string, maxLength: 200, description: The default is that of the caller's credential.}
+        toolset: {type: string, minLength: 1, maxLength: 200, description: "The name or id of the only toolset that it may call, at any endpoint."}
     Grant:
       type: object
       description: What a user allowed one client, or what an organization's own client uses.
@@ -2484,6 +2681,133 @@ components:
       properties:
         success: {type: boolean}
         data: {type: array, items: {$ref: "#/components/schemas/OAuthClient"}}
+
+    ToolPatterns:
+      type: array
+      description: Each is a source's slug, or a tool's name on /mcp in which * stands for any text.
+      maxItems: 1000
+      items: {type: string, minLength: 1, maxLength: 200}
+    ToolsetAliases:
+      type: object
+      description: New names for tools, by their names on /mcp. The old name no longer works in the toolset.
+      maxProperties: 1000
+      additionalProperties: {type: string}
+    ToolsetDescriptions:
+      type: object
+      description: New descriptions for tools, by their names on /mcp.
+      maxProperties: 1000
+      additionalProperties: {type: string, maxLength: 10000}
+    ToolsetMode:
+      type: string
+      description: With search, the endpoint lists only search_tools and call_tool. The default is list.
+      enum: [list, search]
+    NewToolset:
+      type: object
+      required: [name, include]
+      properties:
+        name: {type: string, minLength: 1, maxLength: 48, description: "Lower-case letters, digits, - and _. It is fixed."}
+        description: {type: string, maxLength: 2000, description: Given to clients as instructions.}
+        include: {$ref: "#/components/schemas/ToolPatterns"}
+        exclude: {$ref: "#/components/schemas/ToolPatterns"}
+        aliases: {$ref: "#/components/schemas/ToolsetAliases"}
+        descriptions: {$ref: "#/components/schemas/ToolsetDescriptions"}
+        readOnly: {type: boolean, description: Leave out every tool that does not declare readOnlyHint.}
+        mode: {$ref: "#/components/schemas/ToolsetMode"}
+        organizationId: {type: string, maxLength: 200, description: Absent means personal.}
+    ToolsetChange:
+      type: object
+      properties:
+        description: {type: string, maxLength: 2000, description: Given to clients as instructions.}
+        include: {$ref: "#/components/schemas/ToolPatterns"}
+        exclude: {$ref: "#/components/schemas/ToolPatterns"}
+        aliases: {$ref: "#/components/schemas/ToolsetAliases"}
+        descriptions: {$ref: "#/components/schemas/ToolsetDescriptions"}
+        readOnly: {type: boolean, description: Leave out every tool that does not declare readOnlyHint.}
+        mode: {$ref: "#/components/schemas/ToolsetMode"}
+    Toolset:
+      type: object
+      required: [id, name, userId, organizationId, url, description, include, exclude, aliases, descriptions, readOnly, mode, tools, createdAt, updatedAt]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        userId: {type: string}
+        organizationId: {type: [string, "null"]}
+        url: {type: string}
+        description: {type: string, maxLength: 2000, description: Given to clients as instructions.}
+        include: {$ref: "#/components/schemas/ToolPatterns"}
+        exclude: {$ref: "#/components/schemas/ToolPatterns"}
+        aliases: {$ref: "#/components/schemas/ToolsetAliases"}
+        descriptions: {$ref: "#/components/schemas/ToolsetDescriptions"}
+        readOnly: {type: boolean, description: Leave out every tool that does not declare readOnlyHint.}
+        mode: {$ref: "#/components/schemas/ToolsetMode"}
+        tools: {type: array, description: The names of the tools that the caller has in it now., items: {type: string}}
+        createdAt: {type: string, format: date-time}
+        updatedAt: {type: string, format: date-time}
+    ToolsetReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/Toolset"}
+    ToolsetList:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/Toolset"}}
+
+    ApprovalStatus:
+      type: string
+      description: Used means that the call was sent. Lapsed means that its source or its tool has changed.
+      enum: [pending, approved, denied, used, withdrawn, expired, lapsed]
+    ApprovalSpan:
+      type: string
+      description: Beyond once, it allows any call of that tool by that user, until the source changes.
+      enum: [once, hour, always]
+    Decision:
+      type: string
+      enum: [approve, deny]
+    ApprovalDecision:
+      type: object
+      required: [decision]
+      properties:
+        decision: {$ref: "#/components/schemas/Decision"}
+        allow: {$ref: "#/components/schemas/ApprovalSpan"}
+    Approval:
+      type: object
+      description: In a list, `arguments` is left out once 16 MiB of them have been given.
+      required: [id, status, tool, sourceId, toolName, userId, userName, credentialId, via, url, canDecide, decidedBy, decidedAt, createdAt, expiresAt]
+      properties:
+        id: {type: string}
+        status: {$ref: "#/components/schemas/ApprovalStatus"}
+        tool: {type: string, description: The tool's name on /mcp.}
+        sourceId: {type: string}
+        toolName: {type: string, description: The source's own name for it.}
+        arguments: {$ref: "#/components/schemas/RawObject"}
+        userId: {type: string}
+        userName: {type: string}
+        credentialId: {type: string}
+        via: {type: string}
+        url: {type: string}
+        canDecide: {type: boolean, description: Whether this credential may decide it.}
+        allows: {$ref: "#/components/schemas/ApprovalSpan"}
+        allowsUntil: {type: string, format: date-time}
+        decidedBy: {type: [string, "null"]}
+        decidedAt: {type: [string, "null"], format: date-time}
+        createdAt: {type: string, format: date-time}
+        expiresAt: {type: string, format: date-time}
+    ApprovalReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/Approval"}
+    ApprovalList:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/Approval"}}
 
     Host:
       type: object

@@ -110,7 +110,7 @@ func (s *Server) get(ctx context.Context, sourceID string, params api.McpOpenStr
 			return err
 		}
 		card := s.card(x.Request.URL.EscapedPath())
-		if sourceID != "" {
+		if sourceID != "" || x.Caller.ToolsetID != "" {
 			card.Tools = []api.Tool{}
 		}
 		mcp.WriteJSON(w, http.StatusOK, wire.Marshal(card))

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -11,11 +12,16 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
+const defaultSearchLimit = 10
+
 // ListTools lists the tools of /mcp.
 func (s *Server) ListTools(ctx context.Context, request stubs.ListToolsRequestObject) (stubs.ListToolsResponseObject, error) {
 	view, err := s.catalog.View(callerOf(ctx), "")
 	if err != nil {
 		return nil, err
+	}
+	if query := request.Params.Search; query != nil {
+		return writeData(&wire.Buffer{Bytes: view.Search(*query, cmp.Or(optional.Value(request.Params.Limit), defaultSearchLimit))}, nil), nil
 	}
 	page, next, err := view.Page(callerOf(ctx), tools.Tools, wire.Stateless, optional.Value(request.Params.Cursor))
 	if err != nil {
@@ -37,7 +43,10 @@ func (s *Server) CallTool(ctx context.Context, request stubs.CallToolRequestObje
 	if err != nil {
 		return nil, err
 	}
-	reply, err := s.gate.Call(ctx, entry, item.Tool, tools.PlainCall(callerOf(ctx), "rest", wire.Value(optional.Value(request.Body).Arguments)))
+	body := optional.Value(request.Body)
+	call := tools.PlainCall(callerOf(ctx), "rest", wire.Value(body.Arguments))
+	call.NoWait = body.Wait != nil && !*body.Wait
+	reply, err := s.gate.Call(ctx, entry, item.Tool, call)
 	if err != nil {
 		return nil, err
 	}

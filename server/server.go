@@ -56,6 +56,8 @@ type Config struct {
 	// Machine makes the gateway's own machine a host with that name. It stays the caller's to close.
 	Machine     *host.Machine
 	MachineName string
+	// ApprovalWait is how long a held call waits for a decision.
+	ApprovalWait time.Duration
 	// RateLimit is requests a minute for each credential. Zero means no limit.
 	RateLimit int
 	Retention tools.Retention
@@ -85,6 +87,7 @@ type Server struct {
 	servers      *upstream.Registry
 	integrations *rest.Registry
 	work         *work.Service
+	toolsets     tools.Toolsets
 	dispatcher   *mcp.Dispatcher
 }
 
@@ -103,6 +106,12 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	identity := wire.Object{{Name: "name", Value: wire.String(productName)}, {Name: "version", Value: wire.String(config.Version)}}.Value()
 	s.vault, err = personal.Open(ctx, config.Store, s.catalog, config.URL.String())
+	if err == nil {
+		s.gate.Approvals, err = tools.OpenApprovals(ctx, tools.ApprovalsConfig{Store: config.Store, Catalog: s.catalog, Origin: config.URL.String(), Patience: config.ApprovalWait})
+	}
+	if s.toolsets = (tools.Toolsets{Store: config.Store, Catalog: s.catalog, Origin: config.URL.String()}); err == nil {
+		err = s.toolsets.Reload(ctx)
+	}
 	if err == nil {
 		s.work, err = work.Open(ctx, work.Config{Store: config.Store, Catalog: s.catalog, Logger: config.Logger, Machine: config.Machine, MachineName: config.MachineName})
 	}
@@ -150,7 +159,7 @@ func (s *Server) openAccounts(ctx context.Context, contract *openapi3.T) (err er
 		Store: config.Store, Authenticator: s.auth, Catalog: s.catalog, Origin: config.URL.String(),
 		NoPasswords: config.NoPasswords, Provider: provider,
 		Left: func(ctx context.Context, userID, organizationID string) error {
-			return errors.Join(s.work.Hosts.Reload(ctx), s.vault.Leave(ctx, userID, organizationID))
+			return errors.Join(s.work.Hosts.Reload(ctx), s.gate.Approvals.Reload(ctx), s.vault.Leave(ctx, userID, organizationID))
 		},
 		Demoted: func(ctx context.Context, userID string) error {
 			return errors.Join(s.work.Hosts.Reload(ctx), s.servers.Distrust(ctx, userID), s.integrations.Distrust(ctx, userID))
@@ -177,7 +186,7 @@ func (s *Server) route(contract *openapi3.T) {
 		admission[route.id] = append(admission[route.id], s.admit(route))
 	}
 	s.console = &console.Console{
-		URL: s.config.URL, Sealer: s.config.Store.Sealer, Accounts: s.accounts, OAuth: s.oauth, Vault: s.vault, Servers: s.servers, Explain: s.explain,
+		URL: s.config.URL, Sealer: s.config.Store.Sealer, Accounts: s.accounts, OAuth: s.oauth, Vault: s.vault, Servers: s.servers, Gate: s.gate, Explain: s.explain,
 	}
 	s.console.Route(s.echo)
 	stubs.RegisterHandlersWithOptions(s.echo, stubs.NewStrictHandler(s, nil), stubs.RegisterHandlersOptions{OperationMiddlewares: admission})
@@ -211,6 +220,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	background.Wait()
 	close(s.closing)
 	s.dispatcher.Close()
+	s.gate.Approvals.Close()
 	drain := func(limit time.Duration) {
 		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 		defer cancel()
@@ -234,7 +244,7 @@ func (s *Server) sweep(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		if err := s.auth.Sweep(ctx); err != nil && ctx.Err() == nil {
+		if err := errors.Join(s.auth.Sweep(ctx), s.gate.Approvals.Sweep(ctx)); err != nil && ctx.Err() == nil {
 			s.config.Logger.Error("expired credentials cannot be removed", "error", err)
 		}
 	}

@@ -52,7 +52,9 @@ type Selection struct {
 	ByHand       bool     `json:"byHand,omitzero"`
 	Tags         []string `json:"tags,omitempty"`
 	OperationIDs []string `json:"operationIds,omitempty"`
-	AllowWrites  bool     `json:"allowWrites,omitzero"`
+	// Approval is the level that new endpoints get. Empty means writes, or with AllowWrites, none.
+	Approval    string `json:"approval,omitzero"`
+	AllowWrites bool   `json:"allowWrites,omitzero"`
 	// Offered holds the route of each operation that the document had when it was last read, taken or not.
 	Offered []string `json:"offered,omitempty"`
 }

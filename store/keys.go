@@ -15,15 +15,19 @@ type APIKey struct {
 	Prefix         string
 	Hash           string
 	Scopes         []string `gorm:"serializer:json"`
-	CreatedAt      time.Time
+	// ToolsetID is set for a key that is confined to a toolset.
+	ToolsetID *string
+	CreatedAt time.Time
 }
 
 // CreateKey stores a new key and returns it with its value, which cannot be read again.
-func (s *Store) CreateKey(ctx context.Context, holder Member, name string, scopes []string) (key APIKey, value string, err error) {
-	key = APIKey{
-		ID: NewID("key"), UserID: holder.UserID, OrganizationID: holder.OrganizationID, Name: name,
-		Scopes: slices.Compact(slices.Sorted(slices.Values(scopes))),
-	}
+func (s *Store) CreateKey(ctx context.Context, holder Member, name string, scopes []string) (APIKey, string, error) {
+	return s.AddKey(ctx, APIKey{UserID: holder.UserID, OrganizationID: holder.OrganizationID, Name: name, Scopes: scopes})
+}
+
+// AddKey is CreateKey for a key with further settings.
+func (s *Store) AddKey(ctx context.Context, key APIKey) (_ APIKey, value string, err error) {
+	key.ID, key.Scopes = NewID("key"), slices.Compact(slices.Sorted(slices.Values(key.Scopes)))
 	value, key.Hash = NewSecret(KeyPrefix)
 	key.Prefix = value[:len(KeyPrefix)+6]
 	err = s.db.WithContext(ctx).Create(&key).Error

@@ -12,7 +12,7 @@ import (
 var (
 	ErrLastOwner     = errors.New("an organization must keep an owner")
 	ErrAlreadyMember = errors.New("this account is already a member")
-	ErrHasSources    = errors.New("the organization still has servers, REST APIs, tasks, hosts or automations")
+	ErrHasSources    = errors.New("the organization still has servers, REST APIs, toolsets, tasks, hosts or automations")
 )
 
 // Organization is a group of users who share sources.
@@ -80,7 +80,7 @@ func (s *Store) RenameOrganization(ctx context.Context, id, name string) error {
 // DeleteOrganization removes an organization that holds nothing, with every credential for it.
 func (s *Store) DeleteOrganization(ctx context.Context, id string) error {
 	return s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
-		for _, contents := range append(sourcesOf(tx, id), liveTasks(tx, id),
+		for _, contents := range append(sourcesOf(tx, id), liveTasks(tx, id), tx.Model(&Toolset{}).Where("organization_id = ?", id),
 			tx.Model(&Host{}).Where("organization_id = ? AND NOT local", id), tx.Model(&Automation{}).Where("organization_id = ?", id)) {
 			if err := requireNone(contents, ErrHasSources); err != nil {
 				return err
@@ -198,6 +198,9 @@ func removeMember(tx *gorm.DB, member Member) error {
 		if err := tx.Delete(&connectionRow{}, "user_id = ? AND source_id IN (?)", member.UserID, sources.Select("id")).Error; err != nil {
 			return err
 		}
+	}
+	if err := tx.Model(&Approval{}).Where("owner_id = ? AND user_id = ?", member.OrganizationID, member.UserID).Delete(&Approval{}).Error; err != nil {
+		return err
 	}
 	// No one else may change their automations, so those would stay for good.
 	if err := deleteAll(ofMember(tx, member.OrganizationID, member.UserID), &APIKey{}, &Grant{}, &Host{}, &Automation{}, &Member{}); err != nil {

@@ -23,6 +23,7 @@ type Server struct {
 	// IdleSeconds is zero for a server that is never stopped for being idle.
 	IdleSeconds int
 	CallSeconds int
+	Approval    ApprovalRules `gorm:"serializer:json"`
 	// Enabled is set from connect to disconnect.
 	Enabled bool
 	// Failing is set while the server cannot be reached, so that a restart does not show it as healthy.

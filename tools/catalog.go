@@ -6,6 +6,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/toolyard-mcp/toolyard/store"
 )
 
 // Entry is one source in the catalog. It does not change once it is published.
@@ -16,6 +19,9 @@ type Entry struct {
 	// Connected is false for a source that is known but offers nothing now.
 	Connected bool
 	Listing   *Listing
+	// Approval says which tools need it, beside those that say so themselves. Approvals lapse when ChangedAt moves.
+	Approval  store.ApprovalRules
+	ChangedAt time.Time
 	// UserListings replace Listing for users whose own child has changed its lists.
 	UserListings map[string]*Listing
 }
@@ -44,14 +50,15 @@ type Catalog struct {
 }
 
 type snapshot struct {
-	entries map[string]*Entry
-	// views caches what each caller sees, by viewKey.
-	views sync.Map
+	entries  map[string]*Entry
+	toolsets []*Toolset
+	// views caches what each caller sees, by viewKey, and narrowed what toolsets leave of listings, by narrowKey.
+	views, narrowed sync.Map
 }
 
 type viewKey struct {
-	user, organization, source string
-	builtin                    *Listing
+	user, organization, source, toolset string
+	builtin                             *Listing
 }
 
 type watcher struct {
@@ -74,7 +81,7 @@ func (c *Catalog) Remove(entry *Entry) {
 func (c *Catalog) update(entry *Entry, changed KindSet, userID string, change func(map[string]*Entry)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	next := &snapshot{entries: map[string]*Entry{}}
+	next := &snapshot{entries: map[string]*Entry{}, toolsets: c.snapshot().toolsets}
 	maps.Copy(next.entries, c.snapshot().entries)
 	change(next.entries)
 	c.current.Store(next)
@@ -142,43 +149,68 @@ func (c *Catalog) Watch(caller *Caller, sourceID string, changed func(KindSet)) 
 }
 
 // View returns what a caller may use: every source under public names, or with a source id, that source
-// under its own names.
+// under its own names. For a confined caller it is their toolset, and they have no view of one source.
 func (c *Catalog) View(caller *Caller, sourceID string) (*View, error) {
 	current := c.snapshot()
-	if sourceID != "" {
+	key := viewKey{user: caller.UserID, organization: caller.OrganizationID, source: sourceID, toolset: caller.ToolsetID}
+	if sourceID != "" && sourceID != SearchID {
 		entry := current.entries[sourceID]
-		if entry == nil || !caller.Calls(entry.Owner) {
+		if entry == nil || !caller.Calls(entry.Owner) || caller.ToolsetID != "" {
 			return nil, UnknownSource(sourceID)
 		}
 		if !entry.Connected {
 			return nil, Disconnected(entry.Slug)
 		}
-	}
-	key := viewKey{user: caller.UserID, organization: caller.OrganizationID, source: sourceID}
-	if sourceID == "" && c.Builtin != nil {
+	} else if c.Builtin != nil {
 		key.builtin = c.BuiltinFor(caller)
 	}
-	if view, ok := current.views.Load(key); ok {
-		return view.(*View), nil
+	if key.toolset != "" && current.toolset(key.toolset) == nil {
+		return nil, NotFound("toolset", key.toolset)
 	}
-	view := &View{single: sourceID != "", bySlug: map[string]Listed{}}
+	return c.view(current, caller, key), nil
+}
+
+// EndpointView is View as an MCP client is shown it, which a toolset's mode may make a search.
+func (c *Catalog) EndpointView(caller *Caller, sourceID string) (*View, error) {
+	if caller.ToolsetID != "" && sourceID == "" {
+		if toolset := c.snapshot().toolset(caller.ToolsetID); toolset != nil && toolset.Rules.Search {
+			sourceID = SearchID
+		}
+	}
+	return c.View(caller, sourceID)
+}
+
+func (c *Catalog) view(current *snapshot, caller *Caller, key viewKey) *View {
+	if view, ok := current.views.Load(key); ok {
+		return view.(*View)
+	}
+	var view *View
+	switch wider := key; {
+	case key.source == SearchID:
+		wider.source = ""
+		view = searchOver(c.view(current, caller, wider))
+	case key.toolset != "":
+		wider.toolset = ""
+		view = current.confine(c.view(current, caller, wider), current.toolset(key.toolset))
+	default:
+		view = c.sourcesView(current, caller, key)
+	}
+	current.views.Store(key, view)
+	return view
+}
+
+func (c *Catalog) sourcesView(current *snapshot, caller *Caller, key viewKey) *View {
+	view := &View{single: key.source != "", bySlug: map[string]Listed{}}
 	if key.builtin != nil {
 		// A tool that is not shown is still found, so that it can say what it lacks.
 		view.Sources, view.bySlug[""] = []Listed{{c.Builtin, key.builtin}}, Listed{c.Builtin, c.Builtin.Listing}
 	}
 	for _, entry := range current.entries {
-		if caller.Calls(entry.Owner) && (sourceID == "" || sourceID == entry.ID) {
-			listed := Listed{entry, entry.ListingFor(caller.UserID)}
-			view.bySlug[entry.Slug] = listed
-			if entry.Connected {
-				view.Sources = append(view.Sources, listed)
-			}
+		if caller.Calls(entry.Owner) && (key.source == "" || key.source == entry.ID) {
+			view.add(Listed{entry, entry.ListingFor(caller.UserID)})
 		}
 	}
-	slices.SortFunc(view.Sources, func(a, b Listed) int { return cmp.Compare(a.Entry.Slug, b.Entry.Slug) })
-	view.collisions = sync.OnceValue(view.findCollisions)
-	current.views.Store(key, view)
-	return view, nil
+	return view.finish()
 }
 
 // Resolve returns a tool by its source's id and its own name, or with no id, by its name on /mcp. It ignores

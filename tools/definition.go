@@ -73,7 +73,8 @@ func checkTool(name string, definition wire.Object) (tool *Tool, checked wire.Ob
 	if err != nil {
 		return nil, nil, "", fmt.Errorf("inputSchema %w", err)
 	}
-	tool = &Tool{Name: name, ReadOnly: definition.Object("annotations").True("readOnlyHint")}
+	annotations := definition.Object("annotations")
+	tool = &Tool{Name: name, ReadOnly: annotations.True("readOnlyHint"), Destructive: isDestructive(name, annotations)}
 	if bytes.Contains(text, []byte("x-mcp-header")) {
 		if tool.Mirrored, err = wire.MirroredParams(schema); err != nil {
 			return nil, nil, "", err

@@ -17,6 +17,7 @@ const (
 	OutcomeToolError     = "tool_error"
 	OutcomeInputRequired = "input_required"
 	OutcomeRefused       = "refused"
+	OutcomeHeld          = "held"
 	OutcomeFailed        = "failed"
 	OutcomeTimeout       = "timeout"
 	OutcomeCancelled     = "cancelled"
@@ -24,7 +25,8 @@ const (
 
 // Gate is the one way from any interface to a tool. It is safe for concurrent use.
 type Gate struct {
-	Log *CallLog
+	Log       *CallLog
+	Approvals *Approvals
 	// Announce tells the operator's webhook, if there is one. It never blocks.
 	Announce func(Event)
 }
@@ -43,7 +45,7 @@ type Event struct {
 // Call checks that the caller may use a source's tool, records the call and makes it.
 // A write is on disk before it is sent, and is not sent if it cannot be recorded.
 func (g *Gate) Call(ctx context.Context, entry *Entry, tool *Tool, request *Request) (*wire.Message, error) {
-	if !request.Caller.Sees(entry.Owner) && entry.Owner != Everyone {
+	if !request.Caller.Sees(entry.Owner) && entry.Owner != Everyone || !g.isInToolset(request.Caller, entry, tool) {
 		return nil, Unknown(Tools, tool.Name)
 	}
 	request.Method, request.Tool = wire.CallTool, tool
@@ -55,11 +57,18 @@ func (g *Gate) Call(ctx context.Context, entry *Entry, tool *Tool, request *Requ
 	if !tool.ReadOnly {
 		row.Action = "write"
 	}
-	if tool.NeedsApproval && !request.Approved {
-		row.Outcome = OutcomeRefused
-		g.Log.add(row)
-		return nil, Errorf(CodeNeedsApproval, "the tool %s requires approval, so it was not run", tool.Name).
-			WithHint("Its owner can run it as a test, or set requiresApproval to false on its endpoint.")
+	var held *hold
+	if !request.Approved && (tool.NeedsApproval || Requires(entry.Approval, tool) || isGateState(request.State)) {
+		held = &hold{Approvals: g.Approvals, gate: g, entry: entry, request: request}
+		if question, err := held.clear(ctx); question != nil || err != nil {
+			if row.Outcome = OutcomeRefused; question != nil || HasCode(err, CodeNeedsApproval) {
+				row.Outcome = OutcomeHeld
+			}
+			g.Log.add(row)
+			return question, err
+		}
+		start = time.Now() // The wait was not the tool's.
+		row.ID, row.StartedUs = g.Log.nextID(start), start.UnixMicro()
 	}
 	if !tool.ReadOnly {
 		row.Outcome = OutcomeUnknown
@@ -69,8 +78,18 @@ func (g *Gate) Call(ctx context.Context, entry *Entry, tool *Tool, request *Requ
 	}
 	reply, err := entry.Source.Call(ctx, request)
 	row.DurationUs, row.Outcome = time.Since(start).Microseconds(), outcome(reply, err)
-	g.Log.add(row)
+	if g.Log.add(row); held != nil && err == nil {
+		err = held.carryOn(ctx, reply)
+	}
 	return reply, err
+}
+
+func (g *Gate) isInToolset(caller *Caller, entry *Entry, tool *Tool) bool {
+	if caller.ToolsetID == "" || entry.ID == SearchID {
+		return true
+	}
+	toolset := g.Approvals.Catalog.snapshot().toolset(caller.ToolsetID)
+	return toolset != nil && toolset.Permits(entry, tool)
 }
 
 // Audit puts an act other than a tool call on disk before it is done. The source and the tool may be empty.

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/tools/search"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -84,6 +86,8 @@ type Tool struct {
 	Name string
 	// ReadOnly is set only if the tool declares it.
 	ReadOnly bool
+	// Destructive is declared too, or else guessed from the name.
+	Destructive bool
 	// NeedsApproval is set by the tool's source, before its listing is published.
 	NeedsApproval bool
 	// StandsIn is set for a listing's Fallback.
@@ -129,6 +133,9 @@ type Listing struct {
 	patterns []uriPattern
 	// size is about the length of each list, encoded.
 	size [len(Kinds)]int
+
+	indexing sync.Once
+	searched *search.Index
 }
 
 // NewListing checks an offer. A malformed entry is left out, since a client that met it would drop the list.
@@ -188,7 +195,11 @@ func (l *Listing) Add(slug string, kind Kind, definition wire.Object) (*Item, er
 	if output := definition.Object("outputSchema"); output != nil && output.Text("type") != "object" {
 		item.encoded[wire.Handshake] = item.encode(kind, definition.Without("outputSchema"))
 	}
+	l.index(kind, item)
+	return item, nil
+}
 
+func (l *Listing) index(kind Kind, item *Item) {
 	l.Items[kind] = append(l.Items[kind], item)
 	l.size[kind] += len(item.encoded[wire.Stateless]) + 1
 	l.byKey[kind][item.Key] = item
@@ -197,5 +208,4 @@ func (l *Listing) Add(slug string, kind Kind, definition wire.Object) (*Item, er
 	} else if kind == Templates {
 		l.patterns = append(l.patterns, newURIPattern(item.Key))
 	}
-	return item, nil
 }

@@ -116,6 +116,12 @@ func (c *Catalog) WithDistinctSlugs(userID, organizationID string, join func() e
 				WithHint("Remove yours, or add it again under another name. The invitation stays open.")
 		}
 	}
+	toolsets := c.snapshot().toolsets
+	for _, own := range toolsets {
+		if string(own.Owner()) == userID && slices.ContainsFunc(toolsets, func(set *Toolset) bool { return set.Name == own.Name && string(set.Owner()) == organizationID }) {
+			return Errorf(CodeConflict, "you have a toolset named %s, and so has this organization", own.Name).WithHint("Remove yours. The invitation stays open.")
+		}
+	}
 	return join()
 }
 

@@ -1,9 +1,12 @@
 package tools
 
 import (
+	"cmp"
 	"encoding/base64"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
@@ -28,7 +31,27 @@ type View struct {
 	single     bool
 	bySlug     map[string]Listed
 	collisions func() map[string]bool
+	// aliased holds the source of each of a toolset's aliases, and about its description.
+	aliased map[string]Listed
+	about   string
+	// behind is the view that a search is over.
+	behind *View
 }
+
+func (v *View) add(source Listed) {
+	if v.bySlug[source.Entry.Slug] = source; source.Entry.Connected {
+		v.Sources = append(v.Sources, source)
+	}
+}
+
+func (v *View) finish() *View {
+	slices.SortFunc(v.Sources, func(a, b Listed) int { return cmp.Compare(a.Entry.Slug, b.Entry.Slug) })
+	v.collisions = sync.OnceValue(v.findCollisions)
+	return v
+}
+
+// About returns what the view itself has to say to a client.
+func (v *View) About() string { return v.about }
 
 // Single returns the source of a view that has only one, under its own names.
 func (v *View) Single() (Listed, bool) {
@@ -44,6 +67,8 @@ func (v *View) Find(kind Kind, name string) (*Entry, *Item, error) {
 	source, known := v.Single()
 	if known {
 		item = source.Listing.Find(kind, name)
+	} else if source, known = v.aliased[name]; known {
+		item = source.Listing.byPublic[kind][name]
 	} else {
 		slug, _, prefixed := strings.Cut(name, separator)
 		if !prefixed {

@@ -10,6 +10,84 @@ import (
 	"github.com/oapi-codegen/runtime"
 )
 
+// Defines values for ApprovalLevel.
+const (
+	ApprovalLevelAll         ApprovalLevel = "all"
+	ApprovalLevelDestructive ApprovalLevel = "destructive"
+	ApprovalLevelNone        ApprovalLevel = "none"
+	ApprovalLevelWrites      ApprovalLevel = "writes"
+)
+
+// Valid indicates whether the value is a known member of the ApprovalLevel enum.
+func (e ApprovalLevel) Valid() bool {
+	switch e {
+	case ApprovalLevelAll:
+		return true
+	case ApprovalLevelDestructive:
+		return true
+	case ApprovalLevelNone:
+		return true
+	case ApprovalLevelWrites:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ApprovalSpan.
+const (
+	ApprovalSpanAlways ApprovalSpan = "always"
+	ApprovalSpanHour   ApprovalSpan = "hour"
+	ApprovalSpanOnce   ApprovalSpan = "once"
+)
+
+// Valid indicates whether the value is a known member of the ApprovalSpan enum.
+func (e ApprovalSpan) Valid() bool {
+	switch e {
+	case ApprovalSpanAlways:
+		return true
+	case ApprovalSpanHour:
+		return true
+	case ApprovalSpanOnce:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ApprovalStatus.
+const (
+	ApprovalStatusApproved  ApprovalStatus = "approved"
+	ApprovalStatusDenied    ApprovalStatus = "denied"
+	ApprovalStatusExpired   ApprovalStatus = "expired"
+	ApprovalStatusLapsed    ApprovalStatus = "lapsed"
+	ApprovalStatusPending   ApprovalStatus = "pending"
+	ApprovalStatusUsed      ApprovalStatus = "used"
+	ApprovalStatusWithdrawn ApprovalStatus = "withdrawn"
+)
+
+// Valid indicates whether the value is a known member of the ApprovalStatus enum.
+func (e ApprovalStatus) Valid() bool {
+	switch e {
+	case ApprovalStatusApproved:
+		return true
+	case ApprovalStatusDenied:
+		return true
+	case ApprovalStatusExpired:
+		return true
+	case ApprovalStatusLapsed:
+		return true
+	case ApprovalStatusPending:
+		return true
+	case ApprovalStatusUsed:
+		return true
+	case ApprovalStatusWithdrawn:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for AuthType.
 const (
 	AuthTypeAPIKEY                  AuthType = "API_KEY"
@@ -76,6 +154,24 @@ func (e CircuitState) Valid() bool {
 	case CircuitStateHALFOPEN:
 		return true
 	case CircuitStateOPEN:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for Decision.
+const (
+	DecisionApprove Decision = "approve"
+	DecisionDeny    Decision = "deny"
+)
+
+// Valid indicates whether the value is a known member of the Decision enum.
+func (e Decision) Valid() bool {
+	switch e {
+	case DecisionApprove:
+		return true
+	case DecisionDeny:
 		return true
 	default:
 		return false
@@ -259,6 +355,24 @@ func (e Style) Valid() bool {
 	}
 }
 
+// Defines values for ToolsetMode.
+const (
+	ToolsetModeList   ToolsetMode = "list"
+	ToolsetModeSearch ToolsetMode = "search"
+)
+
+// Valid indicates whether the value is a known member of the ToolsetMode enum.
+func (e ToolsetMode) Valid() bool {
+	switch e {
+	case ToolsetModeList:
+		return true
+	case ToolsetModeSearch:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Transport.
 const (
 	TransportSSE   Transport = "SSE"
@@ -291,6 +405,71 @@ type AnonymousAgentAuth struct {
 	CredentialTypesSupported []string `json:"credential_types_supported"`
 	Description              string   `json:"description"`
 }
+
+// Approval In a list, `arguments` is left out once 16 MiB of them have been given.
+type Approval struct {
+	// Allows Beyond once, it allows any call of that tool by that user, until the source changes.
+	Allows      *ApprovalSpan `json:"allows,omitempty"`
+	AllowsUntil *time.Time    `json:"allowsUntil,omitempty"`
+
+	// Arguments A JSON object that passes through unchanged.
+	Arguments RawObject `json:"arguments,omitempty"`
+
+	// CanDecide Whether this credential may decide it.
+	CanDecide    bool       `json:"canDecide"`
+	CreatedAt    time.Time  `json:"createdAt"`
+	CredentialID string     `json:"credentialId"`
+	DecidedAt    *time.Time `json:"decidedAt"`
+	DecidedBy    *string    `json:"decidedBy"`
+	ExpiresAt    time.Time  `json:"expiresAt"`
+	ID           string     `json:"id"`
+	SourceID     string     `json:"sourceId"`
+
+	// Status Used means that the call was sent. Lapsed means that its source or its tool has changed.
+	Status ApprovalStatus `json:"status"`
+
+	// Tool The tool's name on /mcp.
+	Tool string `json:"tool"`
+
+	// ToolName The source's own name for it.
+	ToolName string `json:"toolName"`
+	URL      string `json:"url"`
+	UserID   string `json:"userId"`
+	UserName string `json:"userName"`
+	Via      string `json:"via"`
+}
+
+// ApprovalDecision defines model for ApprovalDecision.
+type ApprovalDecision struct {
+	// Allow Beyond once, it allows any call of that tool by that user, until the source changes.
+	Allow    *ApprovalSpan `json:"allow,omitempty"`
+	Decision Decision      `json:"decision"`
+}
+
+// ApprovalLevel Which calls are held for approval. The default is writes for a REST API, destructive for an organization's server and none for a personal one.
+type ApprovalLevel string
+
+// ApprovalList defines model for ApprovalList.
+type ApprovalList struct {
+	Data    []Approval `json:"data"`
+	Success bool       `json:"success"`
+}
+
+// ApprovalOverrides Whether a tool needs approval whatever the level, by the server's own name for it.
+type ApprovalOverrides map[string]bool
+
+// ApprovalReply defines model for ApprovalReply.
+type ApprovalReply struct {
+	// Data In a list, `arguments` is left out once 16 MiB of them have been given.
+	Data    Approval `json:"data"`
+	Success bool     `json:"success"`
+}
+
+// ApprovalSpan Beyond once, it allows any call of that tool by that user, until the source changes.
+type ApprovalSpan string
+
+// ApprovalStatus Used means that the call was sent. Lapsed means that its source or its tool has changed.
+type ApprovalStatus string
 
 // Args For STDIO, words that follow those of `command`, each taken as it is.
 type Args = []string
@@ -401,7 +580,7 @@ type CachedTool struct {
 	// PublicName The tool's name on /mcp.
 	PublicName string `json:"publicName"`
 
-	// RequiresApproval Whether the gateway holds calls for approval. It holds none.
+	// RequiresApproval Whether the gateway holds its calls for approval.
 	RequiresApproval bool `json:"requiresApproval"`
 }
 
@@ -511,6 +690,9 @@ type ConnectionSecrets struct {
 // Cwd For STDIO, the absolute path where the child starts. The default is the home directory.
 type Cwd = string
 
+// Decision defines model for Decision.
+type Decision string
+
 // DocumentServer defines model for DocumentServer.
 type DocumentServer struct {
 	Description string `json:"description,omitempty"`
@@ -566,7 +748,7 @@ type Endpoint struct {
 	PublicName  string       `json:"publicName,omitempty"`
 	RequestBody *RequestBody `json:"requestBody,omitempty"`
 
-	// RequiresApproval The default is `isWrite`. Such a tool is listed, and refused when it is called.
+	// RequiresApproval The default follows from the integration's `approval`.
 	RequiresApproval *bool `json:"requiresApproval,omitempty"`
 
 	// Responses A JSON object that passes through unchanged.
@@ -777,6 +959,9 @@ type ImportSkip struct {
 
 // Integration A member who may not change it sees only the origins of its URLs, and no `authConfig` or `rawSpec`.
 type Integration struct {
+	// Approval Which calls are held for approval. The default is writes for a REST API, destructive for an organization's server and none for a personal one.
+	Approval *ApprovalLevel `json:"approval,omitempty"`
+
 	// ApprovalCount The enabled endpoints that require approval.
 	ApprovalCount int `json:"approvalCount"`
 
@@ -817,6 +1002,9 @@ type Integration struct {
 
 // IntegrationChange `endpoints` and `authConfig` are replaced whole; a mask sent back keeps its secret. A new origin in `baseUrl` or `tokenUrl` drops the stored secrets, and makes `authType` NONE unless they are given again.
 type IntegrationChange struct {
+	// Approval Which calls are held for approval. The default is writes for a REST API, destructive for an organization's server and none for a personal one.
+	Approval *ApprovalLevel `json:"approval,omitempty"`
+
 	// AuthConfig The fields of the chosen `authType`; others are ignored. API_KEY takes `apiKeyValue` and one of the header, the query parameter and the cookie, preferred in that order. Secrets read `__REDACTED__`. In a credential, {{user.NAME}} stands for a secret that each user sets for themselves.
 	AuthConfig *AuthConfig `json:"authConfig,omitempty"`
 	AuthType   *AuthType   `json:"authType,omitempty"`
@@ -935,8 +1123,9 @@ type Key struct {
 	OrganizationID string    `json:"organizationId"`
 
 	// Prefix The key's first characters, to recognise it by.
-	Prefix string   `json:"prefix"`
-	Scopes []string `json:"scopes"`
+	Prefix    string   `json:"prefix"`
+	Scopes    []string `json:"scopes"`
+	ToolsetID *string  `json:"toolsetId,omitempty"`
 
 	// Value Only in the reply that creates it.
 	Value string `json:"value,omitempty"`
@@ -1047,8 +1236,11 @@ type NewHost struct {
 
 // NewIntegration With `endpoints`, the document is only stored. Without them it is parsed, its operations become the endpoints, and `baseUrl` may be left to it.
 type NewIntegration struct {
-	// AllowWrites The document's write operations will not require approval.
+	// AllowWrites The same as `approval` none.
 	AllowWrites bool `json:"allowWrites,omitempty"`
+
+	// Approval Which calls are held for approval. The default is writes for a REST API, destructive for an organization's server and none for a personal one.
+	Approval *ApprovalLevel `json:"approval,omitempty"`
 
 	// AuthConfig The fields of the chosen `authType`; others are ignored. API_KEY takes `apiKeyValue` and one of the header, the query parameter and the cookie, preferred in that order. Secrets read `__REDACTED__`. In a credential, {{user.NAME}} stands for a secret that each user sets for themselves.
 	AuthConfig *AuthConfig `json:"authConfig,omitempty"`
@@ -1096,6 +1288,9 @@ type NewKey struct {
 
 	// Scopes The default is mcp alone.
 	Scopes []string `json:"scopes,omitempty"`
+
+	// Toolset The name or id of the only toolset that it may call, at any endpoint.
+	Toolset *string `json:"toolset,omitempty"`
 }
 
 // NewOAuthClient defines model for NewOAuthClient.
@@ -1106,6 +1301,12 @@ type NewOAuthClient struct {
 
 // NewServer defines model for NewServer.
 type NewServer struct {
+	// Approval Which calls are held for approval. The default is writes for a REST API, destructive for an organization's server and none for a personal one.
+	Approval *ApprovalLevel `json:"approval,omitempty"`
+
+	// ApprovalOverrides Whether a tool needs approval whatever the level, by the server's own name for it.
+	ApprovalOverrides *ApprovalOverrides `json:"approvalOverrides,omitempty"`
+
 	// Args For STDIO, words that follow those of `command`, each taken as it is.
 	Args *Args `json:"args,omitempty"`
 
@@ -1148,6 +1349,36 @@ type NewServer struct {
 
 	// Transport SSE means remote, over Streamable HTTP or HTTP+SSE. STDIO means a child process.
 	Transport Transport `json:"transport"`
+}
+
+// NewToolset defines model for NewToolset.
+type NewToolset struct {
+	// Aliases New names for tools, by their names on /mcp. The old name no longer works in the toolset.
+	Aliases *ToolsetAliases `json:"aliases,omitempty"`
+
+	// Description Given to clients as instructions.
+	Description *string `json:"description,omitempty"`
+
+	// Descriptions New descriptions for tools, by their names on /mcp.
+	Descriptions *ToolsetDescriptions `json:"descriptions,omitempty"`
+
+	// Exclude Each is a source's slug, or a tool's name on /mcp in which * stands for any text.
+	Exclude *ToolPatterns `json:"exclude,omitempty"`
+
+	// Include Each is a source's slug, or a tool's name on /mcp in which * stands for any text.
+	Include ToolPatterns `json:"include"`
+
+	// Mode With search, the endpoint lists only search_tools and call_tool. The default is list.
+	Mode *ToolsetMode `json:"mode,omitempty"`
+
+	// Name Lower-case letters, digits, - and _. It is fixed.
+	Name string `json:"name"`
+
+	// OrganizationID Absent means personal.
+	OrganizationID *string `json:"organizationId,omitempty"`
+
+	// ReadOnly Leave out every tool that does not declare readOnlyHint.
+	ReadOnly *bool `json:"readOnly,omitempty"`
 }
 
 // OAuthClient defines model for OAuthClient.
@@ -1391,19 +1622,24 @@ type Roots = bool
 
 // Server Credentials read `__REDACTED__`. A member who may not change the server sees only the program's name or the URL's origin.
 type Server struct {
-	Args        []string           `json:"args"`
-	CachedTools []CachedTool       `json:"cachedTools"`
-	CallTimeout int                `json:"callTimeout"`
-	Command     *string            `json:"command"`
-	CreatedAt   time.Time          `json:"createdAt"`
-	Cwd         *string            `json:"cwd"`
-	EndpointURL *string            `json:"endpointUrl"`
-	Env         *map[string]string `json:"env"`
-	Headers     *map[string]string `json:"headers"`
-	ID          string             `json:"id"`
-	IdleTimeout int                `json:"idleTimeout"`
-	LastError   *string            `json:"lastError"`
-	Name        string             `json:"name"`
+	// Approval Which calls are held for approval. The default is writes for a REST API, destructive for an organization's server and none for a personal one.
+	Approval *ApprovalLevel `json:"approval,omitempty"`
+
+	// ApprovalOverrides Whether a tool needs approval whatever the level, by the server's own name for it.
+	ApprovalOverrides *ApprovalOverrides `json:"approvalOverrides,omitempty"`
+	Args              []string           `json:"args"`
+	CachedTools       []CachedTool       `json:"cachedTools"`
+	CallTimeout       int                `json:"callTimeout"`
+	Command           *string            `json:"command"`
+	CreatedAt         time.Time          `json:"createdAt"`
+	Cwd               *string            `json:"cwd"`
+	EndpointURL       *string            `json:"endpointUrl"`
+	Env               *map[string]string `json:"env"`
+	Headers           *map[string]string `json:"headers"`
+	ID                string             `json:"id"`
+	IdleTimeout       int                `json:"idleTimeout"`
+	LastError         *string            `json:"lastError"`
+	Name              string             `json:"name"`
 
 	// Oauth For SSE, how the gateway signs in where it cannot register itself. An empty object removes it. The client is used only with `issuer`, which defaults to the one that the server first names.
 	Oauth          *UpstreamClient `json:"oauth,omitempty"`
@@ -1432,6 +1668,12 @@ type Server struct {
 
 // ServerChange Give at least one field. A value sent back as it was masked keeps what is stored. A new origin in `endpointUrl` drops the stored headers, `oauth` and every user's own secrets.
 type ServerChange struct {
+	// Approval Which calls are held for approval. The default is writes for a REST API, destructive for an organization's server and none for a personal one.
+	Approval *ApprovalLevel `json:"approval,omitempty"`
+
+	// ApprovalOverrides Whether a tool needs approval whatever the level, by the server's own name for it.
+	ApprovalOverrides *ApprovalOverrides `json:"approvalOverrides,omitempty"`
+
 	// Args For STDIO, words that follow those of `command`, each taken as it is.
 	Args *Args `json:"args,omitempty"`
 
@@ -1569,6 +1811,9 @@ type ToolAnnotations struct {
 type ToolCall struct {
 	// Arguments A JSON object that passes through unchanged.
 	Arguments RawObject `json:"arguments,omitempty"`
+
+	// Wait Whether a call that is held for approval waits up to 45 seconds. The default is true.
+	Wait *bool `json:"wait,omitempty"`
 }
 
 // ToolCallReply defines model for ToolCallReply.
@@ -1586,6 +1831,9 @@ type ToolPage struct {
 	NextCursor string `json:"nextCursor,omitempty"`
 	Success    bool   `json:"success"`
 }
+
+// ToolPatterns Each is a source's slug, or a tool's name on /mcp in which * stands for any text.
+type ToolPatterns = []string
 
 // ToolResult An MCP tool result. Members beyond these pass through.
 type ToolResult struct {
@@ -1620,6 +1868,85 @@ type ToolTestOutcome struct {
 type ToolTestReply struct {
 	Data    ToolTestOutcome `json:"data"`
 	Success bool            `json:"success"`
+}
+
+// Toolset defines model for Toolset.
+type Toolset struct {
+	// Aliases New names for tools, by their names on /mcp. The old name no longer works in the toolset.
+	Aliases   ToolsetAliases `json:"aliases"`
+	CreatedAt time.Time      `json:"createdAt"`
+
+	// Description Given to clients as instructions.
+	Description string `json:"description"`
+
+	// Descriptions New descriptions for tools, by their names on /mcp.
+	Descriptions ToolsetDescriptions `json:"descriptions"`
+
+	// Exclude Each is a source's slug, or a tool's name on /mcp in which * stands for any text.
+	Exclude ToolPatterns `json:"exclude"`
+	ID      string       `json:"id"`
+
+	// Include Each is a source's slug, or a tool's name on /mcp in which * stands for any text.
+	Include ToolPatterns `json:"include"`
+
+	// Mode With search, the endpoint lists only search_tools and call_tool. The default is list.
+	Mode           ToolsetMode `json:"mode"`
+	Name           string      `json:"name"`
+	OrganizationID *string     `json:"organizationId"`
+
+	// ReadOnly Leave out every tool that does not declare readOnlyHint.
+	ReadOnly bool `json:"readOnly"`
+
+	// Tools The names of the tools that the caller has in it now.
+	Tools     []string  `json:"tools"`
+	UpdatedAt time.Time `json:"updatedAt"`
+	URL       string    `json:"url"`
+	UserID    string    `json:"userId"`
+}
+
+// ToolsetAliases New names for tools, by their names on /mcp. The old name no longer works in the toolset.
+type ToolsetAliases map[string]string
+
+// ToolsetChange defines model for ToolsetChange.
+type ToolsetChange struct {
+	// Aliases New names for tools, by their names on /mcp. The old name no longer works in the toolset.
+	Aliases *ToolsetAliases `json:"aliases,omitempty"`
+
+	// Description Given to clients as instructions.
+	Description *string `json:"description,omitempty"`
+
+	// Descriptions New descriptions for tools, by their names on /mcp.
+	Descriptions *ToolsetDescriptions `json:"descriptions,omitempty"`
+
+	// Exclude Each is a source's slug, or a tool's name on /mcp in which * stands for any text.
+	Exclude *ToolPatterns `json:"exclude,omitempty"`
+
+	// Include Each is a source's slug, or a tool's name on /mcp in which * stands for any text.
+	Include *ToolPatterns `json:"include,omitempty"`
+
+	// Mode With search, the endpoint lists only search_tools and call_tool. The default is list.
+	Mode *ToolsetMode `json:"mode,omitempty"`
+
+	// ReadOnly Leave out every tool that does not declare readOnlyHint.
+	ReadOnly *bool `json:"readOnly,omitempty"`
+}
+
+// ToolsetDescriptions New descriptions for tools, by their names on /mcp.
+type ToolsetDescriptions map[string]string
+
+// ToolsetList defines model for ToolsetList.
+type ToolsetList struct {
+	Data    []Toolset `json:"data"`
+	Success bool      `json:"success"`
+}
+
+// ToolsetMode With search, the endpoint lists only search_tools and call_tool. The default is list.
+type ToolsetMode string
+
+// ToolsetReply defines model for ToolsetReply.
+type ToolsetReply struct {
+	Data    Toolset `json:"data"`
+	Success bool    `json:"success"`
 }
 
 // Transport SSE means remote, over Streamable HTTP or HTTP+SSE. STDIO means a child process.
@@ -1763,6 +2090,12 @@ type Result = ResultReply
 // Unauthorized defines model for Unauthorized.
 type Unauthorized = Error
 
+// ListApprovalsParams defines parameters for ListApprovals.
+type ListApprovalsParams struct {
+	// All List the settled ones too.
+	All *bool `form:"all,omitempty" json:"all,omitempty"`
+}
+
 // OauthAuthorizeParams defines parameters for OauthAuthorize.
 type OauthAuthorizeParams struct {
 	// ClientID A registered id, or the https URL of a metadata document.
@@ -1867,6 +2200,18 @@ type UpdateIntegrationParams struct {
 type ListToolsParams struct {
 	// Cursor The nextCursor of the page before.
 	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Search Return the tools that best fit this text, best first, in place of a page.
+	Search *string `form:"search,omitempty" json:"search,omitempty"`
+
+	// Limit How many a search returns. The default is 10, and above 50 counts as 50.
+	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
+// CreateToolsetParams defines parameters for CreateToolset.
+type CreateToolsetParams struct {
+	// XOrganizationID Takes precedence over `organizationId`. The caller must be a member.
+	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
 }
 
 // McpEndSessionV2AliasParams defines parameters for McpEndSessionV2Alias.
@@ -1959,6 +2304,36 @@ type McpIntegrationRequestParams struct {
 	McpName *McpName `json:"Mcp-Name,omitempty"`
 }
 
+// McpSearchEndSessionParams defines parameters for McpSearchEndSession.
+type McpSearchEndSessionParams struct {
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+}
+
+// McpSearchOpenStreamParams defines parameters for McpSearchOpenStream.
+type McpSearchOpenStreamParams struct {
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+}
+
+// McpSearchRequestParams defines parameters for McpSearchRequest.
+type McpSearchRequestParams struct {
+	// SessionID Names the stream that gets the reply, in the HTTP+SSE transport.
+	SessionID *StreamSessionID `form:"sessionId,omitempty" json:"sessionId,omitempty"`
+
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+
+	// McpMethod The body's method. Revision 2026-07-28 requires it.
+	McpMethod *McpMethod `json:"Mcp-Method,omitempty"`
+
+	// McpName The body's `params.name` or `params.uri`. Revision 2026-07-28 requires it.
+	McpName *McpName `json:"Mcp-Name,omitempty"`
+}
+
 // McpServerEndSessionParams defines parameters for McpServerEndSession.
 type McpServerEndSessionParams struct {
 	// McpSessionID From the reply to `initialize`. Handshake revisions only.
@@ -1988,6 +2363,39 @@ type McpServerRequestParams struct {
 	// McpName The body's `params.name` or `params.uri`. Revision 2026-07-28 requires it.
 	McpName *McpName `json:"Mcp-Name,omitempty"`
 }
+
+// McpToolsetEndSessionParams defines parameters for McpToolsetEndSession.
+type McpToolsetEndSessionParams struct {
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+}
+
+// McpToolsetOpenStreamParams defines parameters for McpToolsetOpenStream.
+type McpToolsetOpenStreamParams struct {
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+}
+
+// McpToolsetRequestParams defines parameters for McpToolsetRequest.
+type McpToolsetRequestParams struct {
+	// SessionID Names the stream that gets the reply, in the HTTP+SSE transport.
+	SessionID *StreamSessionID `form:"sessionId,omitempty" json:"sessionId,omitempty"`
+
+	// McpSessionID From the reply to `initialize`. Handshake revisions only.
+	McpSessionID       *McpSessionID       `json:"Mcp-Session-Id,omitempty"`
+	McpProtocolVersion *McpProtocolVersion `json:"Mcp-Protocol-Version,omitempty"`
+
+	// McpMethod The body's method. Revision 2026-07-28 requires it.
+	McpMethod *McpMethod `json:"Mcp-Method,omitempty"`
+
+	// McpName The body's `params.name` or `params.uri`. Revision 2026-07-28 requires it.
+	McpName *McpName `json:"Mcp-Name,omitempty"`
+}
+
+// DecideApprovalJSONRequestBody defines body for DecideApproval for application/json ContentType.
+type DecideApprovalJSONRequestBody = ApprovalDecision
 
 // OauthRegisterClientJSONRequestBody defines body for OauthRegisterClient for application/json ContentType.
 type OauthRegisterClientJSONRequestBody = ClientMetadata
@@ -2064,6 +2472,12 @@ type UpdateMemberJSONRequestBody = MemberChange
 // CallToolJSONRequestBody defines body for CallTool for application/json ContentType.
 type CallToolJSONRequestBody = ToolCall
 
+// CreateToolsetJSONRequestBody defines body for CreateToolset for application/json ContentType.
+type CreateToolsetJSONRequestBody = NewToolset
+
+// UpdateToolsetJSONRequestBody defines body for UpdateToolset for application/json ContentType.
+type UpdateToolsetJSONRequestBody = ToolsetChange
+
 // UpdateUserJSONRequestBody defines body for UpdateUser for application/json ContentType.
 type UpdateUserJSONRequestBody = UserChange
 
@@ -2076,8 +2490,14 @@ type McpRequestJSONRequestBody = JSONRPCPayload
 // McpIntegrationRequestJSONRequestBody defines body for McpIntegrationRequest for application/json ContentType.
 type McpIntegrationRequestJSONRequestBody = JSONRPCPayload
 
+// McpSearchRequestJSONRequestBody defines body for McpSearchRequest for application/json ContentType.
+type McpSearchRequestJSONRequestBody = JSONRPCPayload
+
 // McpServerRequestJSONRequestBody defines body for McpServerRequest for application/json ContentType.
 type McpServerRequestJSONRequestBody = JSONRPCPayload
+
+// McpToolsetRequestJSONRequestBody defines body for McpToolsetRequest for application/json ContentType.
+type McpToolsetRequestJSONRequestBody = JSONRPCPayload
 
 // AsJSONRPCRequest returns the union data inside the JSONRPCMessage as a JSONRPCRequest
 func (t JSONRPCMessage) AsJSONRPCRequest() (JSONRPCRequest, error) {

@@ -47,6 +47,18 @@ type ServerInterface interface {
 	//
 	// Deprecated: Use /mcp.
 	McpRequestV1Removed(ctx echo.Context) error
+	// ListApprovals List the held calls that the caller made or may decide
+	// (GET /api/approvals)
+	ListApprovals(ctx echo.Context, params ListApprovalsParams) error
+	// RevokeApproval Take back a request or an approval and what it allows
+	// (DELETE /api/approvals/{id})
+	RevokeApproval(ctx echo.Context, id ID) error
+	// GetApproval Read a held call
+	// (GET /api/approvals/{id})
+	GetApproval(ctx echo.Context, id ID) error
+	// DecideApproval Approve or deny a held call
+	// (POST /api/approvals/{id})
+	DecideApproval(ctx echo.Context, id ID) error
 	// GetJwks The public key of ID tokens
 	// (GET /api/auth/jwks)
 	GetJwks(ctx echo.Context) error
@@ -239,6 +251,21 @@ type ServerInterface interface {
 	// CallTool Call a tool
 	// (POST /api/tools/{name}/call)
 	CallTool(ctx echo.Context, name string) error
+	// ListToolsets List the caller's toolsets and those of their organizations
+	// (GET /api/toolsets)
+	ListToolsets(ctx echo.Context) error
+	// CreateToolset Make a toolset
+	// (POST /api/toolsets)
+	CreateToolset(ctx echo.Context, params CreateToolsetParams) error
+	// DeleteToolset Remove a toolset and the keys that are confined to it
+	// (DELETE /api/toolsets/{id})
+	DeleteToolset(ctx echo.Context, id ID) error
+	// GetToolset Read a toolset
+	// (GET /api/toolsets/{id})
+	GetToolset(ctx echo.Context, id ID) error
+	// UpdateToolset Replace the given fields of a toolset
+	// (PATCH /api/toolsets/{id})
+	UpdateToolset(ctx echo.Context, id ID) error
 	// ListUsers List every account
 	// (GET /api/users)
 	ListUsers(ctx echo.Context) error
@@ -281,6 +308,15 @@ type ServerInterface interface {
 	// McpIntegrationRequest Send an MCP message to one REST API
 	// (POST /mcp/integrations/{id})
 	McpIntegrationRequest(ctx echo.Context, id ID, params McpIntegrationRequestParams) error
+	// McpSearchEndSession DELETE /mcp for the search endpoint
+	// (DELETE /mcp/search)
+	McpSearchEndSession(ctx echo.Context, params McpSearchEndSessionParams) error
+	// McpSearchOpenStream GET /mcp for the search endpoint
+	// (GET /mcp/search)
+	McpSearchOpenStream(ctx echo.Context, params McpSearchOpenStreamParams) error
+	// McpSearchRequest Send an MCP message to the search endpoint
+	// (POST /mcp/search)
+	McpSearchRequest(ctx echo.Context, params McpSearchRequestParams) error
 	// McpServerEndSession DELETE /mcp for one server
 	// (DELETE /mcp/servers/{id})
 	McpServerEndSession(ctx echo.Context, id ID, params McpServerEndSessionParams) error
@@ -290,6 +326,15 @@ type ServerInterface interface {
 	// McpServerRequest Send an MCP message to one server
 	// (POST /mcp/servers/{id})
 	McpServerRequest(ctx echo.Context, id ID, params McpServerRequestParams) error
+	// McpToolsetEndSession DELETE /mcp for one toolset
+	// (DELETE /mcp/toolsets/{name})
+	McpToolsetEndSession(ctx echo.Context, name string, params McpToolsetEndSessionParams) error
+	// McpToolsetOpenStream GET /mcp for one toolset
+	// (GET /mcp/toolsets/{name})
+	McpToolsetOpenStream(ctx echo.Context, name string, params McpToolsetOpenStreamParams) error
+	// McpToolsetRequest Send an MCP message to one toolset
+	// (POST /mcp/toolsets/{name})
+	McpToolsetRequest(ctx echo.Context, name string, params McpToolsetRequestParams) error
 	// GetOpenAPISpec This contract
 	// (GET /openapi.json)
 	GetOpenAPISpec(ctx echo.Context) error
@@ -402,6 +447,72 @@ func (w *ServerInterfaceWrapper) McpRequestV1Removed(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.McpRequestV1Removed(ctx)
+	return err
+}
+
+// ListApprovals converts echo context to params.
+func (w *ServerInterfaceWrapper) ListApprovals(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListApprovalsParams
+	// ------------- Optional query parameter "all" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "all", ctx.QueryParams(), &params.All, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter all: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListApprovals(ctx, params)
+	return err
+}
+
+// RevokeApproval converts echo context to params.
+func (w *ServerInterfaceWrapper) RevokeApproval(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RevokeApproval(ctx, id)
+	return err
+}
+
+// GetApproval converts echo context to params.
+func (w *ServerInterfaceWrapper) GetApproval(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetApproval(ctx, id)
+	return err
+}
+
+// DecideApproval converts echo context to params.
+func (w *ServerInterfaceWrapper) DecideApproval(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.DecideApproval(ctx, id)
 	return err
 }
 
@@ -1556,6 +1667,20 @@ func (w *ServerInterfaceWrapper) ListTools(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter cursor: %s", err))
 	}
 
+	// ------------- Optional query parameter "search" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "search", ctx.QueryParams(), &params.Search, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter search: %s", err))
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.ListTools(ctx, params)
 	return err
@@ -1574,6 +1699,92 @@ func (w *ServerInterfaceWrapper) CallTool(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.CallTool(ctx, name)
+	return err
+}
+
+// ListToolsets converts echo context to params.
+func (w *ServerInterfaceWrapper) ListToolsets(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListToolsets(ctx)
+	return err
+}
+
+// CreateToolset converts echo context to params.
+func (w *ServerInterfaceWrapper) CreateToolset(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CreateToolsetParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "X-Organization-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("X-Organization-Id")]; found {
+		var XOrganizationID OrganizationHeader
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for X-Organization-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "X-Organization-Id", valueList[0], &XOrganizationID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter X-Organization-Id: %s", err))
+		}
+
+		params.XOrganizationID = &XOrganizationID
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CreateToolset(ctx, params)
+	return err
+}
+
+// DeleteToolset converts echo context to params.
+func (w *ServerInterfaceWrapper) DeleteToolset(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.DeleteToolset(ctx, id)
+	return err
+}
+
+// GetToolset converts echo context to params.
+func (w *ServerInterfaceWrapper) GetToolset(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetToolset(ctx, id)
+	return err
+}
+
+// UpdateToolset converts echo context to params.
+func (w *ServerInterfaceWrapper) UpdateToolset(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.UpdateToolset(ctx, id)
 	return err
 }
 
@@ -2161,6 +2372,174 @@ func (w *ServerInterfaceWrapper) McpIntegrationRequest(ctx echo.Context) error {
 	return err
 }
 
+// McpSearchEndSession converts echo context to params.
+func (w *ServerInterfaceWrapper) McpSearchEndSession(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params McpSearchEndSessionParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Mcp-Session-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Session-Id")]; found {
+		var McpSessionID McpSessionID
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Session-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Session-Id", valueList[0], &McpSessionID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Session-Id: %s", err))
+		}
+
+		params.McpSessionID = &McpSessionID
+	}
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
+		}
+
+		params.McpProtocolVersion = &McpProtocolVersion
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.McpSearchEndSession(ctx, params)
+	return err
+}
+
+// McpSearchOpenStream converts echo context to params.
+func (w *ServerInterfaceWrapper) McpSearchOpenStream(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params McpSearchOpenStreamParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Mcp-Session-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Session-Id")]; found {
+		var McpSessionID McpSessionID
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Session-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Session-Id", valueList[0], &McpSessionID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Session-Id: %s", err))
+		}
+
+		params.McpSessionID = &McpSessionID
+	}
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
+		}
+
+		params.McpProtocolVersion = &McpProtocolVersion
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.McpSearchOpenStream(ctx, params)
+	return err
+}
+
+// McpSearchRequest converts echo context to params.
+func (w *ServerInterfaceWrapper) McpSearchRequest(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params McpSearchRequestParams
+	// ------------- Optional query parameter "sessionId" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "sessionId", ctx.QueryParams(), &params.SessionID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter sessionId: %s", err))
+	}
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Mcp-Session-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Session-Id")]; found {
+		var McpSessionID McpSessionID
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Session-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Session-Id", valueList[0], &McpSessionID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Session-Id: %s", err))
+		}
+
+		params.McpSessionID = &McpSessionID
+	}
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
+		}
+
+		params.McpProtocolVersion = &McpProtocolVersion
+	}
+	// ------------- Optional header parameter "Mcp-Method" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Method")]; found {
+		var McpMethod McpMethod
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Method, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Method", valueList[0], &McpMethod, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Method: %s", err))
+		}
+
+		params.McpMethod = &McpMethod
+	}
+	// ------------- Optional header parameter "Mcp-Name" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Name")]; found {
+		var McpName McpName
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Name, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Name", valueList[0], &McpName, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Name: %s", err))
+		}
+
+		params.McpName = &McpName
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.McpSearchRequest(ctx, params)
+	return err
+}
+
 // McpServerEndSession converts echo context to params.
 func (w *ServerInterfaceWrapper) McpServerEndSession(ctx echo.Context) error {
 	var err error
@@ -2350,6 +2729,195 @@ func (w *ServerInterfaceWrapper) McpServerRequest(ctx echo.Context) error {
 	return err
 }
 
+// McpToolsetEndSession converts echo context to params.
+func (w *ServerInterfaceWrapper) McpToolsetEndSession(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params McpToolsetEndSessionParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Mcp-Session-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Session-Id")]; found {
+		var McpSessionID McpSessionID
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Session-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Session-Id", valueList[0], &McpSessionID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Session-Id: %s", err))
+		}
+
+		params.McpSessionID = &McpSessionID
+	}
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
+		}
+
+		params.McpProtocolVersion = &McpProtocolVersion
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.McpToolsetEndSession(ctx, name, params)
+	return err
+}
+
+// McpToolsetOpenStream converts echo context to params.
+func (w *ServerInterfaceWrapper) McpToolsetOpenStream(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params McpToolsetOpenStreamParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Mcp-Session-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Session-Id")]; found {
+		var McpSessionID McpSessionID
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Session-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Session-Id", valueList[0], &McpSessionID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Session-Id: %s", err))
+		}
+
+		params.McpSessionID = &McpSessionID
+	}
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
+		}
+
+		params.McpProtocolVersion = &McpProtocolVersion
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.McpToolsetOpenStream(ctx, name, params)
+	return err
+}
+
+// McpToolsetRequest converts echo context to params.
+func (w *ServerInterfaceWrapper) McpToolsetRequest(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params McpToolsetRequestParams
+	// ------------- Optional query parameter "sessionId" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "sessionId", ctx.QueryParams(), &params.SessionID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter sessionId: %s", err))
+	}
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Mcp-Session-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Session-Id")]; found {
+		var McpSessionID McpSessionID
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Session-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Session-Id", valueList[0], &McpSessionID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Session-Id: %s", err))
+		}
+
+		params.McpSessionID = &McpSessionID
+	}
+	// ------------- Optional header parameter "Mcp-Protocol-Version" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Protocol-Version")]; found {
+		var McpProtocolVersion McpProtocolVersion
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Protocol-Version, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Protocol-Version", valueList[0], &McpProtocolVersion, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Protocol-Version: %s", err))
+		}
+
+		params.McpProtocolVersion = &McpProtocolVersion
+	}
+	// ------------- Optional header parameter "Mcp-Method" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Method")]; found {
+		var McpMethod McpMethod
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Method, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Method", valueList[0], &McpMethod, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Method: %s", err))
+		}
+
+		params.McpMethod = &McpMethod
+	}
+	// ------------- Optional header parameter "Mcp-Name" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Mcp-Name")]; found {
+		var McpName McpName
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Mcp-Name, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Mcp-Name", valueList[0], &McpName, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Mcp-Name: %s", err))
+		}
+
+		params.McpName = &McpName
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.McpToolsetRequest(ctx, name, params)
+	return err
+}
+
 // GetOpenAPISpec converts echo context to params.
 func (w *ServerInterfaceWrapper) GetOpenAPISpec(ctx echo.Context) error {
 	var err error
@@ -2427,6 +2995,12 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.DELETE(options.BaseURL+"/mcp/integrations/:id", wrapper.McpIntegrationEndSession, options.OperationMiddlewares["mcpIntegrationEndSession"]...)
 	router.GET(options.BaseURL+"/mcp/integrations/:id", wrapper.McpIntegrationOpenStream, options.OperationMiddlewares["mcpIntegrationOpenStream"]...)
 	router.POST(options.BaseURL+"/mcp/integrations/:id", wrapper.McpIntegrationRequest, options.OperationMiddlewares["mcpIntegrationRequest"]...)
+	router.DELETE(options.BaseURL+"/mcp/toolsets/:name", wrapper.McpToolsetEndSession, options.OperationMiddlewares["mcpToolsetEndSession"]...)
+	router.GET(options.BaseURL+"/mcp/toolsets/:name", wrapper.McpToolsetOpenStream, options.OperationMiddlewares["mcpToolsetOpenStream"]...)
+	router.POST(options.BaseURL+"/mcp/toolsets/:name", wrapper.McpToolsetRequest, options.OperationMiddlewares["mcpToolsetRequest"]...)
+	router.DELETE(options.BaseURL+"/mcp/search", wrapper.McpSearchEndSession, options.OperationMiddlewares["mcpSearchEndSession"]...)
+	router.GET(options.BaseURL+"/mcp/search", wrapper.McpSearchOpenStream, options.OperationMiddlewares["mcpSearchOpenStream"]...)
+	router.POST(options.BaseURL+"/mcp/search", wrapper.McpSearchRequest, options.OperationMiddlewares["mcpSearchRequest"]...)
 	router.POST(options.BaseURL+"/api/agent/mcp", wrapper.McpRequestV1Removed, options.OperationMiddlewares["mcpRequestV1Removed"]...)
 	router.GET(options.BaseURL+"/api/tools", wrapper.ListTools, options.OperationMiddlewares["listTools"]...)
 	router.POST(options.BaseURL+"/api/tools/:name/call", wrapper.CallTool, options.OperationMiddlewares["callTool"]...)
@@ -2480,6 +3054,15 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/api/organizations/:id/clients", wrapper.ListClients, options.OperationMiddlewares["listClients"]...)
 	router.POST(options.BaseURL+"/api/organizations/:id/clients", wrapper.CreateClient, options.OperationMiddlewares["createClient"]...)
 	router.DELETE(options.BaseURL+"/api/organizations/:id/clients/:itemId", wrapper.DeleteClient, options.OperationMiddlewares["deleteClient"]...)
+	router.GET(options.BaseURL+"/api/toolsets", wrapper.ListToolsets, options.OperationMiddlewares["listToolsets"]...)
+	router.POST(options.BaseURL+"/api/toolsets", wrapper.CreateToolset, options.OperationMiddlewares["createToolset"]...)
+	router.DELETE(options.BaseURL+"/api/toolsets/:id", wrapper.DeleteToolset, options.OperationMiddlewares["deleteToolset"]...)
+	router.GET(options.BaseURL+"/api/toolsets/:id", wrapper.GetToolset, options.OperationMiddlewares["getToolset"]...)
+	router.PATCH(options.BaseURL+"/api/toolsets/:id", wrapper.UpdateToolset, options.OperationMiddlewares["updateToolset"]...)
+	router.GET(options.BaseURL+"/api/approvals", wrapper.ListApprovals, options.OperationMiddlewares["listApprovals"]...)
+	router.DELETE(options.BaseURL+"/api/approvals/:id", wrapper.RevokeApproval, options.OperationMiddlewares["revokeApproval"]...)
+	router.GET(options.BaseURL+"/api/approvals/:id", wrapper.GetApproval, options.OperationMiddlewares["getApproval"]...)
+	router.POST(options.BaseURL+"/api/approvals/:id", wrapper.DecideApproval, options.OperationMiddlewares["decideApproval"]...)
 	router.GET(options.BaseURL+"/api/hosts", wrapper.ListHosts, options.OperationMiddlewares["listHosts"]...)
 	router.POST(options.BaseURL+"/api/hosts", wrapper.EnrollHost, options.OperationMiddlewares["enrollHost"]...)
 	router.DELETE(options.BaseURL+"/api/hosts/:id", wrapper.RemoveHost, options.OperationMiddlewares["removeHost"]...)
@@ -2928,6 +3511,163 @@ type McpRequestV1RemoveddefaultJSONResponse struct {
 }
 
 func (response McpRequestV1RemoveddefaultJSONResponse) VisitMcpRequestV1RemovedResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListApprovalsRequestObject struct {
+	Params ListApprovalsParams
+}
+
+type ListApprovalsResponseObject interface {
+	VisitListApprovalsResponse(w http.ResponseWriter) error
+}
+
+type ListApprovals200JSONResponse ApprovalList
+
+func (response ListApprovals200JSONResponse) VisitListApprovalsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListApprovalsdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ListApprovalsdefaultJSONResponse) VisitListApprovalsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RevokeApprovalRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type RevokeApprovalResponseObject interface {
+	VisitRevokeApprovalResponse(w http.ResponseWriter) error
+}
+
+type RevokeApproval200JSONResponse struct{ DoneJSONResponse }
+
+func (response RevokeApproval200JSONResponse) VisitRevokeApprovalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.DoneJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RevokeApprovaldefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response RevokeApprovaldefaultJSONResponse) VisitRevokeApprovalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetApprovalRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type GetApprovalResponseObject interface {
+	VisitGetApprovalResponse(w http.ResponseWriter) error
+}
+
+type GetApproval200JSONResponse ApprovalReply
+
+func (response GetApproval200JSONResponse) VisitGetApprovalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetApprovaldefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response GetApprovaldefaultJSONResponse) VisitGetApprovalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DecideApprovalRequestObject struct {
+	ID   ID `json:"id"`
+	Body *DecideApprovalJSONRequestBody
+}
+
+type DecideApprovalResponseObject interface {
+	VisitDecideApprovalResponse(w http.ResponseWriter) error
+}
+
+type DecideApproval200JSONResponse ApprovalReply
+
+func (response DecideApproval200JSONResponse) VisitDecideApprovalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DecideApprovaldefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response DecideApprovaldefaultJSONResponse) VisitDecideApprovalResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -5489,6 +6229,202 @@ func (response CallTooldefaultJSONResponse) VisitCallToolResponse(w http.Respons
 	return err
 }
 
+type ListToolsetsRequestObject struct {
+}
+
+type ListToolsetsResponseObject interface {
+	VisitListToolsetsResponse(w http.ResponseWriter) error
+}
+
+type ListToolsets200JSONResponse ToolsetList
+
+func (response ListToolsets200JSONResponse) VisitListToolsetsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListToolsetsdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ListToolsetsdefaultJSONResponse) VisitListToolsetsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateToolsetRequestObject struct {
+	Params CreateToolsetParams
+	Body   *CreateToolsetJSONRequestBody
+}
+
+type CreateToolsetResponseObject interface {
+	VisitCreateToolsetResponse(w http.ResponseWriter) error
+}
+
+type CreateToolset201JSONResponse ToolsetReply
+
+func (response CreateToolset201JSONResponse) VisitCreateToolsetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateToolsetdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response CreateToolsetdefaultJSONResponse) VisitCreateToolsetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteToolsetRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type DeleteToolsetResponseObject interface {
+	VisitDeleteToolsetResponse(w http.ResponseWriter) error
+}
+
+type DeleteToolset200JSONResponse struct{ DoneJSONResponse }
+
+func (response DeleteToolset200JSONResponse) VisitDeleteToolsetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.DoneJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteToolsetdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response DeleteToolsetdefaultJSONResponse) VisitDeleteToolsetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetToolsetRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type GetToolsetResponseObject interface {
+	VisitGetToolsetResponse(w http.ResponseWriter) error
+}
+
+type GetToolset200JSONResponse ToolsetReply
+
+func (response GetToolset200JSONResponse) VisitGetToolsetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetToolsetdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response GetToolsetdefaultJSONResponse) VisitGetToolsetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateToolsetRequestObject struct {
+	ID   ID `json:"id"`
+	Body *UpdateToolsetJSONRequestBody
+}
+
+type UpdateToolsetResponseObject interface {
+	VisitUpdateToolsetResponse(w http.ResponseWriter) error
+}
+
+type UpdateToolset200JSONResponse ToolsetReply
+
+func (response UpdateToolset200JSONResponse) VisitUpdateToolsetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateToolsetdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response UpdateToolsetdefaultJSONResponse) VisitUpdateToolsetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListUsersRequestObject struct {
 }
 
@@ -7275,6 +8211,534 @@ func (response McpIntegrationRequestdefaultJSONResponse) VisitMcpIntegrationRequ
 	return err
 }
 
+type McpSearchEndSessionRequestObject struct {
+	Params McpSearchEndSessionParams
+}
+
+type McpSearchEndSessionResponseObject interface {
+	VisitMcpSearchEndSessionResponse(w http.ResponseWriter) error
+}
+
+type McpSearchEndSession204Response struct {
+}
+
+func (response McpSearchEndSession204Response) VisitMcpSearchEndSessionResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type McpSearchEndSession401JSONResponse struct{ UnauthorizedJSONResponse }
+
+func (response McpSearchEndSession401JSONResponse) VisitMcpSearchEndSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
+	}
+	w.WriteHeader(401)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpSearchEndSession429JSONResponse struct{ RateLimitedJSONResponse }
+
+func (response McpSearchEndSession429JSONResponse) VisitMcpSearchEndSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(429)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpSearchEndSessiondefaultJSONResponse struct {
+	Body       McpFault
+	StatusCode int
+}
+
+func (response McpSearchEndSessiondefaultJSONResponse) VisitMcpSearchEndSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpSearchOpenStreamRequestObject struct {
+	Params McpSearchOpenStreamParams
+}
+
+type McpSearchOpenStreamResponseObject interface {
+	VisitMcpSearchOpenStreamResponse(w http.ResponseWriter) error
+}
+
+type McpSearchOpenStream200JSONResponse struct{ McpStreamJSONResponse }
+
+func (response McpSearchOpenStream200JSONResponse) VisitMcpSearchOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.McpStreamJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpSearchOpenStream200TextEventStreamResponse struct {
+	McpStreamTextEventStreamResponse
+}
+
+func (response McpSearchOpenStream200TextEventStreamResponse) VisitMcpSearchOpenStreamResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "text/event-stream")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	flusher, ok := w.(http.Flusher)
+	if !ok {
+		// If w doesn't support flushing, fall back to io.Copy.
+		_, err := io.Copy(w, response.Body)
+		return err
+	}
+	// text/event-stream messages are typically small; use a
+	// modest buffer and flush after each chunk so clients see
+	// events immediately instead of waiting on OS buffering.
+	buf := make([]byte, 4096)
+	for {
+		n, err := response.Body.Read(buf)
+		if n > 0 {
+			if _, writeErr := w.Write(buf[:n]); writeErr != nil {
+				return writeErr
+			}
+			flusher.Flush()
+		}
+		if err != nil {
+			if err == io.EOF {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+type McpSearchOpenStream401JSONResponse struct{ UnauthorizedJSONResponse }
+
+func (response McpSearchOpenStream401JSONResponse) VisitMcpSearchOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
+	}
+	w.WriteHeader(401)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpSearchOpenStream429JSONResponse struct{ RateLimitedJSONResponse }
+
+func (response McpSearchOpenStream429JSONResponse) VisitMcpSearchOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(429)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpSearchOpenStreamdefaultJSONResponse struct {
+	Body       McpFault
+	StatusCode int
+}
+
+func (response McpSearchOpenStreamdefaultJSONResponse) VisitMcpSearchOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpSearchRequestRequestObject struct {
+	Params McpSearchRequestParams
+	Body   *McpSearchRequestJSONRequestBody
+}
+
+type McpSearchRequestResponseObject interface {
+	VisitMcpSearchRequestResponse(w http.ResponseWriter) error
+}
+
+type McpSearchRequest200JSONResponse struct{ McpReplyJSONResponse }
+
+func (response McpSearchRequest200JSONResponse) VisitMcpSearchRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.McpSessionID != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "Mcp-Session-Id", *response.Headers.McpSessionID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header Mcp-Session-Id: %w", err)
+			}
+			w.Header().Set("Mcp-Session-Id", v)
+		}
+	}
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpSearchRequest200TextEventStreamResponse struct {
+	McpReplyTextEventStreamResponse
+}
+
+func (response McpSearchRequest200TextEventStreamResponse) VisitMcpSearchRequestResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "text/event-stream")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	if response.Headers.McpSessionID != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "Mcp-Session-Id", *response.Headers.McpSessionID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header Mcp-Session-Id: %w", err)
+			}
+			w.Header().Set("Mcp-Session-Id", v)
+		}
+	}
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	flusher, ok := w.(http.Flusher)
+	if !ok {
+		// If w doesn't support flushing, fall back to io.Copy.
+		_, err := io.Copy(w, response.Body)
+		return err
+	}
+	// text/event-stream messages are typically small; use a
+	// modest buffer and flush after each chunk so clients see
+	// events immediately instead of waiting on OS buffering.
+	buf := make([]byte, 4096)
+	for {
+		n, err := response.Body.Read(buf)
+		if n > 0 {
+			if _, writeErr := w.Write(buf[:n]); writeErr != nil {
+				return writeErr
+			}
+			flusher.Flush()
+		}
+		if err != nil {
+			if err == io.EOF {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+type McpSearchRequest202Response struct {
+}
+
+func (response McpSearchRequest202Response) VisitMcpSearchRequestResponse(w http.ResponseWriter) error {
+	w.WriteHeader(202)
+	return nil
+}
+
+type McpSearchRequest401JSONResponse struct{ UnauthorizedJSONResponse }
+
+func (response McpSearchRequest401JSONResponse) VisitMcpSearchRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
+	}
+	w.WriteHeader(401)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpSearchRequest429JSONResponse struct{ RateLimitedJSONResponse }
+
+func (response McpSearchRequest429JSONResponse) VisitMcpSearchRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(429)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpSearchRequestdefaultJSONResponse struct {
+	Body       McpFault
+	StatusCode int
+}
+
+func (response McpSearchRequestdefaultJSONResponse) VisitMcpSearchRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type McpServerEndSessionRequestObject struct {
 	ID     ID `json:"id"`
 	Params McpServerEndSessionParams
@@ -7806,6 +9270,537 @@ func (response McpServerRequestdefaultJSONResponse) VisitMcpServerRequestRespons
 	return err
 }
 
+type McpToolsetEndSessionRequestObject struct {
+	Name   string `json:"name"`
+	Params McpToolsetEndSessionParams
+}
+
+type McpToolsetEndSessionResponseObject interface {
+	VisitMcpToolsetEndSessionResponse(w http.ResponseWriter) error
+}
+
+type McpToolsetEndSession204Response struct {
+}
+
+func (response McpToolsetEndSession204Response) VisitMcpToolsetEndSessionResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type McpToolsetEndSession401JSONResponse struct{ UnauthorizedJSONResponse }
+
+func (response McpToolsetEndSession401JSONResponse) VisitMcpToolsetEndSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
+	}
+	w.WriteHeader(401)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpToolsetEndSession429JSONResponse struct{ RateLimitedJSONResponse }
+
+func (response McpToolsetEndSession429JSONResponse) VisitMcpToolsetEndSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(429)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpToolsetEndSessiondefaultJSONResponse struct {
+	Body       McpFault
+	StatusCode int
+}
+
+func (response McpToolsetEndSessiondefaultJSONResponse) VisitMcpToolsetEndSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpToolsetOpenStreamRequestObject struct {
+	Name   string `json:"name"`
+	Params McpToolsetOpenStreamParams
+}
+
+type McpToolsetOpenStreamResponseObject interface {
+	VisitMcpToolsetOpenStreamResponse(w http.ResponseWriter) error
+}
+
+type McpToolsetOpenStream200JSONResponse struct{ McpStreamJSONResponse }
+
+func (response McpToolsetOpenStream200JSONResponse) VisitMcpToolsetOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.McpStreamJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpToolsetOpenStream200TextEventStreamResponse struct {
+	McpStreamTextEventStreamResponse
+}
+
+func (response McpToolsetOpenStream200TextEventStreamResponse) VisitMcpToolsetOpenStreamResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "text/event-stream")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	flusher, ok := w.(http.Flusher)
+	if !ok {
+		// If w doesn't support flushing, fall back to io.Copy.
+		_, err := io.Copy(w, response.Body)
+		return err
+	}
+	// text/event-stream messages are typically small; use a
+	// modest buffer and flush after each chunk so clients see
+	// events immediately instead of waiting on OS buffering.
+	buf := make([]byte, 4096)
+	for {
+		n, err := response.Body.Read(buf)
+		if n > 0 {
+			if _, writeErr := w.Write(buf[:n]); writeErr != nil {
+				return writeErr
+			}
+			flusher.Flush()
+		}
+		if err != nil {
+			if err == io.EOF {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+type McpToolsetOpenStream401JSONResponse struct{ UnauthorizedJSONResponse }
+
+func (response McpToolsetOpenStream401JSONResponse) VisitMcpToolsetOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
+	}
+	w.WriteHeader(401)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpToolsetOpenStream429JSONResponse struct{ RateLimitedJSONResponse }
+
+func (response McpToolsetOpenStream429JSONResponse) VisitMcpToolsetOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(429)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpToolsetOpenStreamdefaultJSONResponse struct {
+	Body       McpFault
+	StatusCode int
+}
+
+func (response McpToolsetOpenStreamdefaultJSONResponse) VisitMcpToolsetOpenStreamResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpToolsetRequestRequestObject struct {
+	Name   string `json:"name"`
+	Params McpToolsetRequestParams
+	Body   *McpToolsetRequestJSONRequestBody
+}
+
+type McpToolsetRequestResponseObject interface {
+	VisitMcpToolsetRequestResponse(w http.ResponseWriter) error
+}
+
+type McpToolsetRequest200JSONResponse struct{ McpReplyJSONResponse }
+
+func (response McpToolsetRequest200JSONResponse) VisitMcpToolsetRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.McpSessionID != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "Mcp-Session-Id", *response.Headers.McpSessionID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header Mcp-Session-Id: %w", err)
+			}
+			w.Header().Set("Mcp-Session-Id", v)
+		}
+	}
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpToolsetRequest200TextEventStreamResponse struct {
+	McpReplyTextEventStreamResponse
+}
+
+func (response McpToolsetRequest200TextEventStreamResponse) VisitMcpToolsetRequestResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "text/event-stream")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	if response.Headers.McpSessionID != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "Mcp-Session-Id", *response.Headers.McpSessionID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header Mcp-Session-Id: %w", err)
+			}
+			w.Header().Set("Mcp-Session-Id", v)
+		}
+	}
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	flusher, ok := w.(http.Flusher)
+	if !ok {
+		// If w doesn't support flushing, fall back to io.Copy.
+		_, err := io.Copy(w, response.Body)
+		return err
+	}
+	// text/event-stream messages are typically small; use a
+	// modest buffer and flush after each chunk so clients see
+	// events immediately instead of waiting on OS buffering.
+	buf := make([]byte, 4096)
+	for {
+		n, err := response.Body.Read(buf)
+		if n > 0 {
+			if _, writeErr := w.Write(buf[:n]); writeErr != nil {
+				return writeErr
+			}
+			flusher.Flush()
+		}
+		if err != nil {
+			if err == io.EOF {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+type McpToolsetRequest202Response struct {
+}
+
+func (response McpToolsetRequest202Response) VisitMcpToolsetRequestResponse(w http.ResponseWriter) error {
+	w.WriteHeader(202)
+	return nil
+}
+
+type McpToolsetRequest401JSONResponse struct{ UnauthorizedJSONResponse }
+
+func (response McpToolsetRequest401JSONResponse) VisitMcpToolsetRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
+	}
+	w.WriteHeader(401)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpToolsetRequest429JSONResponse struct{ RateLimitedJSONResponse }
+
+func (response McpToolsetRequest429JSONResponse) VisitMcpToolsetRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if response.Headers.RateLimitLimit != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Limit", *response.Headers.RateLimitLimit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Limit: %w", err)
+			}
+			w.Header().Set("RateLimit-Limit", v)
+		}
+	}
+	if response.Headers.RateLimitPolicy != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Policy", *response.Headers.RateLimitPolicy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Policy: %w", err)
+			}
+			w.Header().Set("RateLimit-Policy", v)
+		}
+	}
+	if response.Headers.RateLimitRemaining != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Remaining", *response.Headers.RateLimitRemaining, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Remaining: %w", err)
+			}
+			w.Header().Set("RateLimit-Remaining", v)
+		}
+	}
+	if response.Headers.RateLimitReset != nil {
+		{
+			v, err := runtime.StyleParamWithOptions("simple", false, "RateLimit-Reset", *response.Headers.RateLimitReset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+			if err != nil {
+				return fmt.Errorf("error styling response header RateLimit-Reset: %w", err)
+			}
+			w.Header().Set("RateLimit-Reset", v)
+		}
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(429)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type McpToolsetRequestdefaultJSONResponse struct {
+	Body       McpFault
+	StatusCode int
+}
+
+func (response McpToolsetRequestdefaultJSONResponse) VisitMcpToolsetRequestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetOpenAPISpecRequestObject struct {
 }
 
@@ -7913,6 +9908,18 @@ type StrictServerInterface interface {
 	//
 	// Deprecated: Use /mcp.
 	McpRequestV1Removed(ctx context.Context, request McpRequestV1RemovedRequestObject) (McpRequestV1RemovedResponseObject, error)
+	// ListApprovals List the held calls that the caller made or may decide
+	// (GET /api/approvals)
+	ListApprovals(ctx context.Context, request ListApprovalsRequestObject) (ListApprovalsResponseObject, error)
+	// RevokeApproval Take back a request or an approval and what it allows
+	// (DELETE /api/approvals/{id})
+	RevokeApproval(ctx context.Context, request RevokeApprovalRequestObject) (RevokeApprovalResponseObject, error)
+	// GetApproval Read a held call
+	// (GET /api/approvals/{id})
+	GetApproval(ctx context.Context, request GetApprovalRequestObject) (GetApprovalResponseObject, error)
+	// DecideApproval Approve or deny a held call
+	// (POST /api/approvals/{id})
+	DecideApproval(ctx context.Context, request DecideApprovalRequestObject) (DecideApprovalResponseObject, error)
 	// GetJwks The public key of ID tokens
 	// (GET /api/auth/jwks)
 	GetJwks(ctx context.Context, request GetJwksRequestObject) (GetJwksResponseObject, error)
@@ -8105,6 +10112,21 @@ type StrictServerInterface interface {
 	// CallTool Call a tool
 	// (POST /api/tools/{name}/call)
 	CallTool(ctx context.Context, request CallToolRequestObject) (CallToolResponseObject, error)
+	// ListToolsets List the caller's toolsets and those of their organizations
+	// (GET /api/toolsets)
+	ListToolsets(ctx context.Context, request ListToolsetsRequestObject) (ListToolsetsResponseObject, error)
+	// CreateToolset Make a toolset
+	// (POST /api/toolsets)
+	CreateToolset(ctx context.Context, request CreateToolsetRequestObject) (CreateToolsetResponseObject, error)
+	// DeleteToolset Remove a toolset and the keys that are confined to it
+	// (DELETE /api/toolsets/{id})
+	DeleteToolset(ctx context.Context, request DeleteToolsetRequestObject) (DeleteToolsetResponseObject, error)
+	// GetToolset Read a toolset
+	// (GET /api/toolsets/{id})
+	GetToolset(ctx context.Context, request GetToolsetRequestObject) (GetToolsetResponseObject, error)
+	// UpdateToolset Replace the given fields of a toolset
+	// (PATCH /api/toolsets/{id})
+	UpdateToolset(ctx context.Context, request UpdateToolsetRequestObject) (UpdateToolsetResponseObject, error)
 	// ListUsers List every account
 	// (GET /api/users)
 	ListUsers(ctx context.Context, request ListUsersRequestObject) (ListUsersResponseObject, error)
@@ -8147,6 +10169,15 @@ type StrictServerInterface interface {
 	// McpIntegrationRequest Send an MCP message to one REST API
 	// (POST /mcp/integrations/{id})
 	McpIntegrationRequest(ctx context.Context, request McpIntegrationRequestRequestObject) (McpIntegrationRequestResponseObject, error)
+	// McpSearchEndSession DELETE /mcp for the search endpoint
+	// (DELETE /mcp/search)
+	McpSearchEndSession(ctx context.Context, request McpSearchEndSessionRequestObject) (McpSearchEndSessionResponseObject, error)
+	// McpSearchOpenStream GET /mcp for the search endpoint
+	// (GET /mcp/search)
+	McpSearchOpenStream(ctx context.Context, request McpSearchOpenStreamRequestObject) (McpSearchOpenStreamResponseObject, error)
+	// McpSearchRequest Send an MCP message to the search endpoint
+	// (POST /mcp/search)
+	McpSearchRequest(ctx context.Context, request McpSearchRequestRequestObject) (McpSearchRequestResponseObject, error)
 	// McpServerEndSession DELETE /mcp for one server
 	// (DELETE /mcp/servers/{id})
 	McpServerEndSession(ctx context.Context, request McpServerEndSessionRequestObject) (McpServerEndSessionResponseObject, error)
@@ -8156,6 +10187,15 @@ type StrictServerInterface interface {
 	// McpServerRequest Send an MCP message to one server
 	// (POST /mcp/servers/{id})
 	McpServerRequest(ctx context.Context, request McpServerRequestRequestObject) (McpServerRequestResponseObject, error)
+	// McpToolsetEndSession DELETE /mcp for one toolset
+	// (DELETE /mcp/toolsets/{name})
+	McpToolsetEndSession(ctx context.Context, request McpToolsetEndSessionRequestObject) (McpToolsetEndSessionResponseObject, error)
+	// McpToolsetOpenStream GET /mcp for one toolset
+	// (GET /mcp/toolsets/{name})
+	McpToolsetOpenStream(ctx context.Context, request McpToolsetOpenStreamRequestObject) (McpToolsetOpenStreamResponseObject, error)
+	// McpToolsetRequest Send an MCP message to one toolset
+	// (POST /mcp/toolsets/{name})
+	McpToolsetRequest(ctx context.Context, request McpToolsetRequestRequestObject) (McpToolsetRequestResponseObject, error)
 	// GetOpenAPISpec This contract
 	// (GET /openapi.json)
 	GetOpenAPISpec(ctx context.Context, request GetOpenAPISpecRequestObject) (GetOpenAPISpecResponseObject, error)
@@ -8386,6 +10426,129 @@ func (sh *strictHandler) McpRequestV1Removed(ctx echo.Context) error {
 		return err
 	} else if validResponse, ok := response.(McpRequestV1RemovedResponseObject); ok {
 		return validResponse.VisitMcpRequestV1RemovedResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ListApprovals operation middleware
+func (sh *strictHandler) ListApprovals(ctx echo.Context, params ListApprovalsParams) error {
+	var request ListApprovalsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ListApprovals(ctx.Request().Context(), request.(ListApprovalsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListApprovals")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ListApprovalsResponseObject); ok {
+		return validResponse.VisitListApprovalsResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// RevokeApproval operation middleware
+func (sh *strictHandler) RevokeApproval(ctx echo.Context, id ID) error {
+	var request RevokeApprovalRequestObject
+
+	request.ID = id
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.RevokeApproval(ctx.Request().Context(), request.(RevokeApprovalRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RevokeApproval")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(RevokeApprovalResponseObject); ok {
+		return validResponse.VisitRevokeApprovalResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// GetApproval operation middleware
+func (sh *strictHandler) GetApproval(ctx echo.Context, id ID) error {
+	var request GetApprovalRequestObject
+
+	request.ID = id
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.GetApproval(ctx.Request().Context(), request.(GetApprovalRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetApproval")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(GetApprovalResponseObject); ok {
+		return validResponse.VisitGetApprovalResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// DecideApproval operation middleware
+func (sh *strictHandler) DecideApproval(ctx echo.Context, id ID) error {
+	var request DecideApprovalRequestObject
+
+	request.ID = id
+
+	var body DecideApprovalJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.DecideApproval(ctx.Request().Context(), request.(DecideApprovalRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DecideApproval")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(DecideApprovalResponseObject); ok {
+		return validResponse.VisitDecideApprovalResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}
@@ -10514,6 +12677,175 @@ func (sh *strictHandler) CallTool(ctx echo.Context, name string) error {
 	return nil
 }
 
+// ListToolsets operation middleware
+func (sh *strictHandler) ListToolsets(ctx echo.Context) error {
+	var request ListToolsetsRequestObject
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ListToolsets(ctx.Request().Context(), request.(ListToolsetsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListToolsets")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ListToolsetsResponseObject); ok {
+		return validResponse.VisitListToolsetsResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// CreateToolset operation middleware
+func (sh *strictHandler) CreateToolset(ctx echo.Context, params CreateToolsetParams) error {
+	var request CreateToolsetRequestObject
+
+	request.Params = params
+
+	var body CreateToolsetJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.CreateToolset(ctx.Request().Context(), request.(CreateToolsetRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateToolset")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(CreateToolsetResponseObject); ok {
+		return validResponse.VisitCreateToolsetResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// DeleteToolset operation middleware
+func (sh *strictHandler) DeleteToolset(ctx echo.Context, id ID) error {
+	var request DeleteToolsetRequestObject
+
+	request.ID = id
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.DeleteToolset(ctx.Request().Context(), request.(DeleteToolsetRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteToolset")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(DeleteToolsetResponseObject); ok {
+		return validResponse.VisitDeleteToolsetResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// GetToolset operation middleware
+func (sh *strictHandler) GetToolset(ctx echo.Context, id ID) error {
+	var request GetToolsetRequestObject
+
+	request.ID = id
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.GetToolset(ctx.Request().Context(), request.(GetToolsetRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetToolset")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(GetToolsetResponseObject); ok {
+		return validResponse.VisitGetToolsetResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// UpdateToolset operation middleware
+func (sh *strictHandler) UpdateToolset(ctx echo.Context, id ID) error {
+	var request UpdateToolsetRequestObject
+
+	request.ID = id
+
+	var body UpdateToolsetJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.UpdateToolset(ctx.Request().Context(), request.(UpdateToolsetRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UpdateToolset")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(UpdateToolsetResponseObject); ok {
+		return validResponse.VisitUpdateToolsetResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
 // ListUsers operation middleware
 func (sh *strictHandler) ListUsers(ctx echo.Context) error {
 	var request ListUsersRequestObject
@@ -10953,6 +13285,104 @@ func (sh *strictHandler) McpIntegrationRequest(ctx echo.Context, id ID, params M
 	return nil
 }
 
+// McpSearchEndSession operation middleware
+func (sh *strictHandler) McpSearchEndSession(ctx echo.Context, params McpSearchEndSessionParams) error {
+	var request McpSearchEndSessionRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.McpSearchEndSession(ctx.Request().Context(), request.(McpSearchEndSessionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "McpSearchEndSession")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(McpSearchEndSessionResponseObject); ok {
+		return validResponse.VisitMcpSearchEndSessionResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// McpSearchOpenStream operation middleware
+func (sh *strictHandler) McpSearchOpenStream(ctx echo.Context, params McpSearchOpenStreamParams) error {
+	var request McpSearchOpenStreamRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.McpSearchOpenStream(ctx.Request().Context(), request.(McpSearchOpenStreamRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "McpSearchOpenStream")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(McpSearchOpenStreamResponseObject); ok {
+		return validResponse.VisitMcpSearchOpenStreamResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// McpSearchRequest operation middleware
+func (sh *strictHandler) McpSearchRequest(ctx echo.Context, params McpSearchRequestParams) error {
+	var request McpSearchRequestRequestObject
+
+	request.Params = params
+
+	var body McpSearchRequestJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.McpSearchRequest(ctx.Request().Context(), request.(McpSearchRequestRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "McpSearchRequest")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(McpSearchRequestResponseObject); ok {
+		return validResponse.VisitMcpSearchRequestResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
 // McpServerEndSession operation middleware
 func (sh *strictHandler) McpServerEndSession(ctx echo.Context, id ID, params McpServerEndSessionParams) error {
 	var request McpServerEndSessionRequestObject
@@ -11048,6 +13478,107 @@ func (sh *strictHandler) McpServerRequest(ctx echo.Context, id ID, params McpSer
 		return err
 	} else if validResponse, ok := response.(McpServerRequestResponseObject); ok {
 		return validResponse.VisitMcpServerRequestResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// McpToolsetEndSession operation middleware
+func (sh *strictHandler) McpToolsetEndSession(ctx echo.Context, name string, params McpToolsetEndSessionParams) error {
+	var request McpToolsetEndSessionRequestObject
+
+	request.Name = name
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.McpToolsetEndSession(ctx.Request().Context(), request.(McpToolsetEndSessionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "McpToolsetEndSession")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(McpToolsetEndSessionResponseObject); ok {
+		return validResponse.VisitMcpToolsetEndSessionResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// McpToolsetOpenStream operation middleware
+func (sh *strictHandler) McpToolsetOpenStream(ctx echo.Context, name string, params McpToolsetOpenStreamParams) error {
+	var request McpToolsetOpenStreamRequestObject
+
+	request.Name = name
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.McpToolsetOpenStream(ctx.Request().Context(), request.(McpToolsetOpenStreamRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "McpToolsetOpenStream")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(McpToolsetOpenStreamResponseObject); ok {
+		return validResponse.VisitMcpToolsetOpenStreamResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// McpToolsetRequest operation middleware
+func (sh *strictHandler) McpToolsetRequest(ctx echo.Context, name string, params McpToolsetRequestParams) error {
+	var request McpToolsetRequestRequestObject
+
+	request.Name = name
+	request.Params = params
+
+	var body McpToolsetRequestJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.McpToolsetRequest(ctx.Request().Context(), request.(McpToolsetRequestRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "McpToolsetRequest")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(McpToolsetRequestResponseObject); ok {
+		return validResponse.VisitMcpToolsetRequestResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

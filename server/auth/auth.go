@@ -15,6 +15,7 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
 )
 
 // ScopeHosts in a grant lets its tokens reach the user's hosts.
@@ -123,6 +124,7 @@ func (a *Authenticator) find(ctx context.Context, value string, read reader, ref
 func (a *Authenticator) readKey(ctx context.Context, c *Credential) error {
 	key, err := a.store.Key(ctx, c.Hash)
 	c.Caller.UserID, c.Caller.OrganizationID, c.Caller.CredentialID, c.Caller.Scopes = key.UserID, key.OrganizationID, key.ID, key.Scopes
+	c.Caller.ToolsetID = optional.Value(key.ToolsetID)
 	return err
 }
 

@@ -3,6 +3,7 @@ package auth
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
@@ -11,7 +12,7 @@ import (
 )
 
 func presentKey(key store.APIKey) api.Key {
-	return api.Key{ID: key.ID, OrganizationID: key.OrganizationID, Name: key.Name, Prefix: key.Prefix, Scopes: key.Scopes, CreatedAt: key.CreatedAt}
+	return api.Key{ID: key.ID, OrganizationID: key.OrganizationID, Name: key.Name, Prefix: key.Prefix, ToolsetID: key.ToolsetID, Scopes: key.Scopes, CreatedAt: key.CreatedAt}
 }
 
 // Keys returns the caller's keys, oldest first.
@@ -22,14 +23,26 @@ func (a *Accounts) Keys(ctx context.Context, caller *tools.Caller) ([]api.Key, e
 
 // CreateKey makes a key for the caller, and returns it with its value.
 func (a *Accounts) CreateKey(ctx context.Context, caller *tools.Caller, definition api.NewKey) (api.Key, error) {
-	holder := store.Member{UserID: caller.UserID, OrganizationID: cmp.Or(optional.Value(definition.OrganizationID), caller.OrganizationID)}
-	if err := caller.CheckMember(holder.OrganizationID); err != nil {
+	key := store.APIKey{
+		UserID: caller.UserID, OrganizationID: cmp.Or(optional.Value(definition.OrganizationID), caller.OrganizationID), Name: definition.Name, Scopes: definition.Scopes,
+	}
+	if err := caller.CheckMember(key.OrganizationID); err != nil {
 		return api.Key{}, err
 	}
-	if definition.Scopes == nil {
-		definition.Scopes = []string{tools.ScopeMCP}
+	if key.Scopes == nil {
+		key.Scopes = []string{tools.ScopeMCP}
 	}
-	key, value, err := a.Store.CreateKey(ctx, holder, definition.Name, definition.Scopes)
+	if definition.Toolset != nil {
+		holder := *caller
+		holder.OrganizationID = key.OrganizationID
+		toolset, err := a.Catalog.FindToolset(&holder, *definition.Toolset)
+		if err != nil {
+			return api.Key{}, err
+		} else if key.ToolsetID = &toolset.ID; slices.Contains(key.Scopes, tools.ScopeManage) {
+			return api.Key{}, tools.Invalid("scopes", "cannot have manage in a key that is confined, since it could make another")
+		}
+	}
+	key, value, err := a.Store.AddKey(ctx, key)
 	shown := presentKey(key)
 	shown.Value = value
 	return shown, err

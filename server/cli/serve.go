@@ -120,8 +120,9 @@ func (c *serveCommand) Run(ctx context.Context, t terminal, data dataDir) (err e
 func (c *serveCommand) config(t terminal) (config server.Config, err error) {
 	config = server.Config{
 		RateLimit: int(c.RateLimit), Egress: egress.Config{AllowPrivate: c.AllowPrivate}, Version: buildVersion(),
-		Retention: tools.Retention{Age: time.Duration(c.LogDays) * 24 * time.Hour, Rows: int(c.LogRows)},
-		Logger:    slog.New(slog.NewTextHandler(t.err, nil)),
+		ApprovalWait: host.LongestWait,
+		Retention:    tools.Retention{Age: time.Duration(c.LogDays) * 24 * time.Hour, Rows: int(c.LogRows)},
+		Logger:       slog.New(slog.NewTextHandler(t.err, nil)),
 	}
 	for _, proxy := range c.TrustedProxies {
 		config.TrustedProxies = append(config.TrustedProxies, netip.Prefix(proxy))

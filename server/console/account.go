@@ -57,11 +57,13 @@ func (c *Console) revokeGrant(v *visit) error {
 
 // reach says what a connected client may use.
 func (v *visit) reach(grant api.Grant) string {
-	switch source, err := v.console.OAuth.Source(v.caller(), grant.Resource); {
+	switch source, err := v.console.OAuth.Reach(v.caller(), grant.OrganizationID, grant.Resource); {
 	case err != nil:
 		return "a source that has been removed"
+	case source != nil && slices.Contains(grant.Scopes, auth.ScopeHosts):
+		return source.Name + " only, with your hosts"
 	case source != nil:
-		return source.Slug + " only"
+		return source.Name + " only"
 	case slices.Contains(grant.Scopes, auth.ScopeHosts):
 		return "all tools and your hosts"
 	}

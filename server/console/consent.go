@@ -14,8 +14,8 @@ type consent struct {
 	*oauth.Request
 	Me            api.User
 	Organizations []api.Organization
-	// Only is the one source that the client is to use, or nil.
-	Only *tools.Entry
+	// Only is the one source or toolset that the client is to use, or nil.
+	Only *oauth.Reach
 }
 
 // withRequest checks the authorization request in the page's own query, so nothing is stored before consent.
@@ -44,10 +44,11 @@ func (c *Console) showConsent(v *visit) error {
 		if err != nil {
 			return err
 		}
-		shown.Only, _ = c.OAuth.Source(v.caller(), request.Resource) // Without it, no organization fits.
 		shown.Organizations = slices.DeleteFunc(shown.Organizations, func(each api.Organization) bool { return !request.Fits(v.caller(), each.ID) })
 		if len(shown.Organizations) == 0 {
 			err = tools.Errorf(tools.CodeForbidden, "this account has no access to that client or to the endpoint that it asks for")
+		} else {
+			shown.Only, err = c.OAuth.Reach(v.caller(), shown.Organizations[0].ID, request.Resource)
 		}
 		return v.show(consentPage(v, shown), err)
 	})

@@ -28,6 +28,7 @@ type Console struct {
 	OAuth    *oauth.Server
 	Vault    *personal.Vault
 	Servers  *upstream.Registry
+	Gate     *tools.Gate
 	// Explain returns what a user may be told of an error, and its status.
 	Explain func(error, echo.Context) (*tools.Error, int)
 
@@ -63,6 +64,8 @@ func (c *Console) Route(e *echo.Echo) {
 		{accountPath, signedIn(c.showAccount), signedIn(c.changeAccount)},
 		{accountPath + "/grants/:id/revoke", nil, signedIn(c.revokeGrant)},
 		{personal.PagePath + ":id", signedIn(c.showConnection), signedIn(c.changeConnection)},
+		{approvalsPath, signedIn(c.showApprovals), nil},
+		{tools.ApprovalPath + ":id", signedIn(c.showApproval), signedIn(c.decideApproval)},
 		{signin.CallbackPath, signedIn(c.finishSignIn), nil},
 	} {
 		if page.get != nil {

@@ -87,7 +87,7 @@ func (f *Fault) Write(w http.ResponseWriter) {
 
 // Post answers the messages of a POST. An error means that nothing has been written.
 func (d *Dispatcher) Post(w http.ResponseWriter, x *Exchange) error {
-	view, err := d.config.Catalog.View(x.Caller, x.SourceID)
+	view, err := d.config.Catalog.EndpointView(x.Caller, x.SourceID)
 	if err != nil {
 		return err
 	}

@@ -47,6 +47,9 @@ func (r *request) instructions() string {
 		return source.Listing.Offer.Instructions
 	}
 	var sections []string
+	if about := r.view.About(); about != "" {
+		sections = append(sections, about)
+	}
 	for _, source := range r.view.Sources {
 		if text := source.Listing.Offer.Instructions; text != "" {
 			sections = append(sections, "# Tools whose names start with "+source.Entry.Slug+"__\n\n"+text)

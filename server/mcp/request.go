@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/toolyard-mcp/toolyard/tools"
@@ -75,7 +76,10 @@ func (r *request) list(kind tools.Kind) (*wire.Message, error) {
 
 // find returns the tool or prompt that a request names, and the request's params with valid arguments.
 func (r *request) find(kind tools.Kind) (*tools.Entry, *tools.Item, wire.Object, error) {
-	params := r.m.Params
+	view, params, err := r.view.Unwrap(r.m.Params)
+	if err != nil {
+		return nil, nil, nil, err
+	}
 	if params.Get("name").Kind() != '"' {
 		return nil, nil, nil, wire.Errorf(wire.CodeInvalidParams, "params.name must be a string")
 	}
@@ -84,7 +88,7 @@ func (r *request) find(kind tools.Kind) (*tools.Entry, *tools.Item, wire.Object,
 	} else if arguments != nil && arguments.Kind() != '{' {
 		return nil, nil, nil, wire.Errorf(wire.CodeInvalidParams, "params.arguments must be an object")
 	}
-	entry, item, err := r.view.Find(kind, params.Text("name"))
+	entry, item, err := view.Find(kind, params.Text("name"))
 	return entry, item, params, err
 }
 
@@ -93,7 +97,8 @@ func (r *request) callTool(ctx context.Context) (*wire.Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.client.Era == wire.Stateless {
+	// Behind call_tool, the client knew of no headers to send.
+	if r.client.Era == wire.Stateless && r.m.Params.Text("name") == params.Text("name") {
 		if fault := wire.CheckMirroredHeaders(r.x.Request.Header, params, item.Tool.Mirrored); fault != nil {
 			return nil, fault
 		}
@@ -165,6 +170,8 @@ func (r *request) complete(ctx context.Context) (*wire.Message, error) {
 	return r.forward(ctx, entry, nil, r.m.Params.With("ref", ref.Value()))
 }
 
+var forTheModel = []tools.Code{tools.CodeNeedsSetup, tools.CodeNeedsApproval, tools.CodeDenied, tools.CodeConflict}
+
 // forward hands a request to its source, through the gate if it calls a tool.
 func (r *request) forward(ctx context.Context, entry *tools.Entry, tool *tools.Tool, params wire.Object) (reply *wire.Message, err error) {
 	if meta := params.Get("_meta"); r.meta == nil && meta != nil && meta.Kind() != 'n' {
@@ -184,8 +191,8 @@ func (r *request) forward(ctx context.Context, entry *tools.Entry, tool *tools.T
 	}
 	if tool != nil {
 		reply, err = r.d.config.Gate.Call(ctx, entry, tool, onward)
-		// Many clients keep protocol errors from the model, which must pass this one's link on.
-		if failure, ok := errors.AsType[*tools.Error](err); ok && failure.Code == tools.CodeNeedsSetup {
+		// Many clients keep protocol errors from the model, which must act on these.
+		if failure, ok := errors.AsType[*tools.Error](err); ok && slices.Contains(forTheModel, failure.Code) {
 			reply, err = wire.ErrorResult(failure.Explained()), nil
 		}
 	} else {

@@ -15,14 +15,14 @@ import (
 const forgetAfter = 30 * time.Minute
 
 // binding is whom and where a session id or a requestState is good for.
-type binding struct{ user, organization, source string }
+type binding struct{ user, organization, source, toolset string }
 
 func bindingOf(x *Exchange) binding {
-	return binding{x.Caller.UserID, x.Caller.OrganizationID, x.SourceID}
+	return binding{x.Caller.UserID, x.Caller.OrganizationID, x.SourceID, x.Caller.ToolsetID}
 }
 
 func (b binding) purpose(kind string) string {
-	return kind + " " + b.user + " " + b.organization + " " + b.source
+	return kind + " " + b.user + " " + b.organization + " " + b.source + b.toolset
 }
 
 // terms is what a handshake settled. A session id is the sealed terms, so it survives a restart.

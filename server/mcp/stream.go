@@ -13,7 +13,7 @@ import (
 // OpenStream serves a GET for an event stream, until the client leaves. An error means that nothing has
 // been written.
 func (d *Dispatcher) OpenStream(w http.ResponseWriter, x *Exchange) error {
-	if _, err := d.config.Catalog.View(x.Caller, x.SourceID); err != nil {
+	if _, err := d.config.Catalog.EndpointView(x.Caller, x.SourceID); err != nil {
 		return err
 	}
 	if x.SessionID != "" {

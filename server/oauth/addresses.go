@@ -14,9 +14,11 @@ import (
 // MainResource is the resource of /mcp, and of the other ways to the same tools.
 const MainResource = "/mcp"
 
+const searchResource = "/mcp/search"
+
 var (
 	mainPaths  = []string{"", MainResource, "/api/v2/agent/mcp", "/api/tools"}
-	sourcePath = regexp.MustCompile(`^/mcp/(?:servers|integrations)/([\w-]{1,200})$`)
+	sourcePath = regexp.MustCompile(`^/mcp/(servers|integrations|toolsets)/([\w-]{1,200})$`)
 )
 
 // ResourceAt returns the resource that a token must have to open a path that calls tools.
@@ -37,7 +39,7 @@ func IsAlias(issuer *url.URL, host string) bool {
 func (s *Server) parseResource(text string) (string, *Error) {
 	target, err := url.Parse(text)
 	if err == nil && target.Fragment == "" && (egress.SameOrigin(target, s.Issuer) || target.Scheme == s.Issuer.Scheme && IsAlias(s.Issuer, target.Host)) {
-		if path := strings.TrimSuffix(target.Path, "/"); slices.Contains(mainPaths, path) || sourcePath.MatchString(path) {
+		if path := strings.TrimSuffix(target.Path, "/"); slices.Contains(mainPaths, path) || path == searchResource || sourcePath.MatchString(path) {
 			return ResourceAt(path), nil
 		}
 	}

@@ -112,17 +112,38 @@ func (r *Request) WantsSignIn(session *auth.Credential) bool {
 	return r.maxAge >= 0 && r.server.Store.Expired(session.Session.CreatedAt.Add(r.maxAge+30*time.Second))
 }
 
-// Source returns the one server or REST API that a resource stands for, or nil for all of them.
-func (s *Server) Source(caller *tools.Caller, resource string) (*tools.Entry, error) {
-	if found := sourcePath.FindStringSubmatch(resource); found != nil {
-		return s.Catalog.Find(caller, found[1])
+// Reach is the one server, REST API or toolset that a resource stands for.
+type Reach struct {
+	Name      string
+	Owner     tools.Owner
+	IsToolset bool
+}
+
+// Reach returns nil for a resource that has all of a user's tools. Only toolsets differ by organization.
+func (s *Server) Reach(caller *tools.Caller, organizationID, resource string) (*Reach, error) {
+	switch found := sourcePath.FindStringSubmatch(resource); {
+	case found == nil:
+		return nil, nil
+	case found[1] == "toolsets":
+		within := *caller
+		within.OrganizationID = organizationID
+		toolset, err := s.Catalog.FindToolset(&within, found[2])
+		if err != nil {
+			return nil, err
+		}
+		return &Reach{toolset.Name, toolset.Owner(), true}, nil
+	default:
+		entry, err := s.Catalog.Find(caller, found[2])
+		if err != nil {
+			return nil, err
+		}
+		return &Reach{Name: entry.Slug, Owner: entry.Owner}, nil
 	}
-	return nil, nil
 }
 
 // Fits reports whether a grant for one of the caller's organizations would be of use.
 func (r *Request) Fits(caller *tools.Caller, organizationID string) bool {
-	source, err := r.server.Source(caller, r.Resource)
+	source, err := r.server.Reach(caller, organizationID, r.Resource)
 	return err == nil && caller.Roles[organizationID] != "" &&
 		(source == nil || string(source.Owner) == caller.UserID || string(source.Owner) == organizationID) &&
 		(r.Client.OrganizationID == nil || *r.Client.OrganizationID == organizationID)
@@ -135,7 +156,7 @@ func (r *Request) Allow(ctx context.Context, session *auth.Credential, organizat
 	if r.Refusal != nil || !r.Fits(&session.Caller, organizationID) {
 		return "", unfit
 	}
-	if hosts && r.Resource == MainResource {
+	if hosts {
 		r.Scopes = append(r.Scopes, auth.ScopeHosts)
 	}
 	code, hash := store.NewSecret(store.CodePrefix)

@@ -31,7 +31,7 @@ func (r *Registry) Create(ctx context.Context, caller *tools.Caller, definition 
 		if record.Access.Spec.URL != "" {
 			record.Selection.Offered = document.Routes(textOf(definition.RawSpec))
 		}
-		err = completeAll(parsed.Endpoints, record.Selection.AllowWrites)
+		err = completeAll(parsed.Endpoints, record.Selection)
 	} else {
 		parsed, err = r.takeOperations(ctx, caller, &record, definition)
 	}
@@ -74,7 +74,7 @@ func newRecord(caller *tools.Caller, definition api.NewIntegration) (store.Integ
 	record := store.Integration{
 		ID: store.NewID(IDPrefix), UserID: caller.UserID, OrganizationID: optional.Of(organizationID),
 		Access: store.Access{AuthType: string(api.AuthTypeNONE)}, CallSeconds: tools.DefaultCallSeconds, CreatedAt: now, UpdatedAt: now,
-		Selection: store.Selection{ByHand: definition.Endpoints != nil, AllowWrites: definition.AllowWrites},
+		Selection: store.Selection{ByHand: definition.Endpoints != nil, AllowWrites: definition.AllowWrites, Approval: string(optional.Value(definition.Approval))},
 	}
 	if !record.Selection.ByHand {
 		record.Selection.Tags = append(record.Selection.Tags, definition.Tags...)
@@ -109,9 +109,7 @@ func (r *Registry) takeOperations(ctx context.Context, caller *tools.Caller, rec
 		return parsed, err
 	}
 	for i := range parsed.Endpoints {
-		if record.Selection.AllowWrites {
-			parsed.Endpoints[i].RequiresApproval = new(false)
-		}
+		parsed.Endpoints[i].RequiresApproval = requiredBy(record.Selection, &parsed.Endpoints[i])
 		if chosen == nil {
 			offered = append(offered, routeOf(parsed.Endpoints[i]))
 		}
@@ -180,15 +178,24 @@ func (r *Registry) Update(ctx context.Context, caller *tools.Caller, id string, 
 		if err := applyChange(caller, &record, change); err != nil {
 			return err
 		}
+		if change.Approval != nil {
+			record.Selection.Approval = string(*change.Approval)
+			for i := range endpoints {
+				// One that differs from the old level was set by hand, and stays.
+				if e := &endpoints[i]; *e.RequiresApproval == *requiredBy(current.record.Selection, e) {
+					e.RequiresApproval = requiredBy(record.Selection, e)
+				}
+			}
+		}
 		if record.UpdatedAt = store.Now(); change.Endpoints != nil {
 			endpoints = *change.Endpoints
-			if err := completeAll(endpoints, record.Selection.AllowWrites); err != nil {
+			if err := completeAll(endpoints, record.Selection); err != nil {
 				return err
 			}
 		}
 		next, warnings, err := r.build(record, endpoints)
 		if err == nil {
-			err = r.save(ctx, next, change.Endpoints != nil, nil)
+			err = r.save(ctx, next, change.Endpoints != nil || change.Approval != nil, nil)
 		}
 		if err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
 	"github.com/toolyard-mcp/toolyard/tools/rest/document"
@@ -21,16 +22,14 @@ import (
 )
 
 // completeAll checks endpoints that a caller gave, and fills in their defaults.
-func completeAll(endpoints []api.Endpoint, allowWrites bool) error {
+func completeAll(endpoints []api.Endpoint, selection store.Selection) error {
 	ids, operationIDs := map[string]bool{}, map[string]bool{}
 	for i := range endpoints {
 		e, field := &endpoints[i], fmt.Sprintf("endpoints.%d", i)
-		if allowWrites {
-			e.RequiresApproval = cmp.Or(e.RequiresApproval, new(false))
-		}
 		if err := complete(e, field); err != nil {
 			return err
 		}
+		e.RequiresApproval = cmp.Or(e.RequiresApproval, requiredBy(selection, e))
 		if operationIDs[e.OperationID] {
 			return tools.Invalid(field+".operationId", "is that of an earlier endpoint")
 		}
@@ -54,8 +53,21 @@ func complete(e *api.Endpoint, field string) error {
 	}
 	e.ID, e.Summary = cmp.Or(e.ID, document.EndpointID(e.Method, e.Path)), cmp.Or(e.Summary, e.Method+" "+e.Path)
 	e.Enabled, e.IsWrite = cmp.Or(e.Enabled, new(true)), cmp.Or(e.IsWrite, new(!document.IsSafe(e.Method)))
-	e.RequiresApproval = cmp.Or(e.RequiresApproval, e.IsWrite)
 	return nil
+}
+
+func levelOf(selection store.Selection) api.ApprovalLevel {
+	if selection.Approval == "" && selection.AllowWrites {
+		return api.ApprovalLevelNone
+	}
+	return cmp.Or(api.ApprovalLevel(selection.Approval), api.ApprovalLevelWrites)
+}
+
+func isDestructive(e *api.Endpoint) bool { return *e.IsWrite && e.Method != http.MethodPost }
+
+// requiredBy says whether an endpoint needs approval unless someone overrides that.
+func requiredBy(selection store.Selection, e *api.Endpoint) *bool {
+	return new(tools.Requires(store.ApprovalRules{Level: string(levelOf(selection))}, &tools.Tool{ReadOnly: !*e.IsWrite, Destructive: isDestructive(e)}))
 }
 
 // tool is an endpoint under its own name. Its operation is laid out again on first use, to spare the
@@ -147,7 +159,7 @@ func definition(e *api.Endpoint, name string, input wire.Value) wire.Object {
 	write := *e.IsWrite
 	annotations := api.ToolAnnotations{
 		Title: new(schema.Shorten(e.Summary, 80)), ReadOnlyHint: new(!write), OpenWorldHint: new(true),
-		DestructiveHint: new(write && e.Method != http.MethodPost),
+		DestructiveHint: new(isDestructive(e)),
 		IdempotentHint:  new(!write || e.Method == http.MethodPut || e.Method == http.MethodDelete),
 	}
 	return wire.Object{

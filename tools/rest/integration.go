@@ -43,7 +43,7 @@ func (n *integration) owner() tools.Owner {
 }
 
 func (n *integration) entry() *tools.Entry {
-	return &tools.Entry{ID: n.record.ID, Slug: n.record.Slug, Owner: n.owner(), Source: n, Connected: true, Listing: n.listing}
+	return &tools.Entry{ID: n.record.ID, Slug: n.record.Slug, Owner: n.owner(), Source: n, Connected: true, Listing: n.listing, ChangedAt: n.record.UpdatedAt}
 }
 
 var errOnlyTools = wire.Errorf(wire.CodeMethodNotFound, "a REST API has only tools")
@@ -130,8 +130,8 @@ func (n *integration) present(caller *tools.Caller, brief bool) api.Integration 
 		Name: record.Name, Description: optional.Of(record.Description), CallTimeout: record.CallSeconds,
 		SpecURL: optional.Of(show(record.Access.Spec.URL)), BaseURL: show(record.Access.Base.URL), AuthType: api.AuthType(record.Access.AuthType),
 		EndpointCount: len(n.endpoints), ToolCount: len(n.listing.Items[tools.Tools]), ApprovalCount: n.approvals,
-		SetupURL: n.registry.vault.SetupURL(n.need, caller.UserID),
-		Status:   api.IntegrationStatusCONNECTED, LastError: n.failure.Load(), CreatedAt: record.CreatedAt, UpdatedAt: record.UpdatedAt,
+		Approval: new(levelOf(record.Selection)), SetupURL: n.registry.vault.SetupURL(n.need, caller.UserID),
+		Status: api.IntegrationStatusCONNECTED, LastError: n.failure.Load(), CreatedAt: record.CreatedAt, UpdatedAt: record.UpdatedAt,
 	}
 	if shown.LastError != nil {
 		if shown.Status = api.IntegrationStatusERROR; !manages {

@@ -113,9 +113,7 @@ func (m *merger) merge(current, fresh []api.Endpoint) (merged []api.Endpoint) {
 			continue
 		}
 		e.ID, e.OperationID = document.Unique(e.ID, ids), document.Unique(e.OperationID, operationIDs)
-		if e.Enabled = new(!m.selection.ByHand); m.selection.AllowWrites {
-			e.RequiresApproval = new(false)
-		}
+		e.Enabled, e.RequiresApproval = new(!m.selection.ByHand), requiredBy(m.selection, &e)
 		merged, m.added = append(merged, e), append(m.added, e.OperationID)
 	}
 	keepToolNames(current, merged)
@@ -139,7 +137,7 @@ func keepToolNames(before, after []api.Endpoint) {
 // one method does not hold for another.
 func (m *merger) carryOver(old, fresh api.Endpoint) api.Endpoint {
 	fresh.ID, fresh.OperationID, fresh.CustomName, fresh.PublicName, fresh.Enabled = old.ID, old.OperationID, old.CustomName, old.PublicName, old.Enabled
-	if fresh.Method == old.Method {
+	if fresh.RequiresApproval = requiredBy(m.selection, &fresh); fresh.Method == old.Method {
 		fresh.IsWrite, fresh.RequiresApproval = old.IsWrite, old.RequiresApproval
 	}
 	if !bytes.Equal(wire.Marshal(old), wire.Marshal(fresh)) {

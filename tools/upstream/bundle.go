@@ -25,6 +25,7 @@ func (r *Registry) Export(caller *tools.Caller) (api.Bundle, error) {
 		definition := api.NewServer{
 			Name: record.Name, Transport: api.Transport(record.Transport),
 			EndpointURL: optional.Of(location.URL), Command: optional.Of(location.Command), Cwd: optional.Of(location.Dir),
+			Approval: optional.Of(api.ApprovalLevel(record.Approval.Level)), ApprovalOverrides: overridesField(record.Approval),
 			Oauth: clientField(location), Shared: &record.Shared, Roots: &record.Roots, IdleTimeout: &record.IdleSeconds, CallTimeout: &record.CallSeconds,
 		}
 		if len(location.Args) > 0 {

@@ -16,7 +16,7 @@ import (
 // present returns the server as the caller may see it.
 func (s *Server) present(caller *tools.Caller) api.Server {
 	record, listing := s.record.Load(), s.entry.Load().ListingFor(caller.UserID)
-	location := outline(record.Location)
+	location, rules := outline(record.Location), approvalRules(record)
 	if caller.Manages(ownerOf(record)) {
 		location = maskLocation(record.Location)
 	}
@@ -26,7 +26,8 @@ func (s *Server) present(caller *tools.Caller) api.Server {
 		EndpointURL: optional.Of(location.URL), Command: optional.Of(location.Command), Cwd: optional.Of(location.Dir),
 		Args:   append([]string{}, location.Args...),
 		Shared: record.Shared, Roots: record.Roots, IdleTimeout: record.IdleSeconds, CallTimeout: record.CallSeconds,
-		CachedTools: cachedTools(listing), Problems: listing.Problems, Stderr: s.stderr.lines(caller, record),
+		CachedTools: cachedTools(listing, rules), Problems: listing.Problems, Stderr: s.stderr.lines(caller, record),
+		Approval: new(api.ApprovalLevel(rules.Level)), ApprovalOverrides: overridesField(rules),
 		Oauth: clientField(location), SetupURL: s.registry.vault.SetupURL(needOf(record), caller.UserID),
 		CreatedAt: record.CreatedAt, UpdatedAt: record.UpdatedAt,
 	}
@@ -66,13 +67,20 @@ func clientField(location store.Location) *api.UpstreamClient {
 	return optional.Of(api.UpstreamClient{ClientID: client.ID, ClientSecret: client.Secret, Issuer: client.Issuer, Scope: location.Scope})
 }
 
-func cachedTools(listing *tools.Listing) []api.CachedTool {
+func overridesField(rules store.ApprovalRules) *api.ApprovalOverrides {
+	if len(rules.Overrides) == 0 {
+		return nil
+	}
+	return new(api.ApprovalOverrides(rules.Overrides))
+}
+
+func cachedTools(listing *tools.Listing, rules store.ApprovalRules) []api.CachedTool {
 	cached := make([]api.CachedTool, len(listing.Items[tools.Tools]))
 	var encoded []byte
 	for i, item := range listing.Items[tools.Tools] {
 		encoded = item.Append(encoded[:0], tools.Tools, item.Key, wire.Stateless)
 		_ = json.Unmarshal(encoded, &cached[i], wire.Lenient) // The listing checked each member that a tool has.
-		cached[i].PublicName, cached[i].IsWrite, cached[i].RequiresApproval = item.Public, !item.Tool.ReadOnly, false
+		cached[i].PublicName, cached[i].IsWrite, cached[i].RequiresApproval = item.Public, !item.Tool.ReadOnly, tools.Requires(rules, item.Tool)
 	}
 	return cached
 }

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
@@ -28,10 +30,20 @@ func newServer(registry *Registry, record store.Server) (*Server, error) {
 	}
 	s.record.Store(&record)
 	s.entry.Store(&tools.Entry{
-		ID: record.ID, Slug: record.Slug, Owner: ownerOf(&record), Source: s,
+		ID: record.ID, Slug: record.Slug, Owner: ownerOf(&record), Source: s, Approval: approvalRules(&record), ChangedAt: record.UpdatedAt,
 		Connected: record.Enabled, Listing: sharedListing(&record, offer), UserListings: s.keptListings(&record),
 	})
 	return s, nil
+}
+
+// approvalRules fills in the default. A personal server needs none, since its user's client already asks.
+func approvalRules(record *store.Server) store.ApprovalRules {
+	rules := record.Approval
+	if rules.Level == "" && record.OrganizationID != nil {
+		rules.Level = string(api.ApprovalLevelDestructive)
+	}
+	rules.Level = cmp.Or(rules.Level, string(api.ApprovalLevelNone))
+	return rules
 }
 
 // sharedListing returns what users see who have no lists of their own, given the record's stored offer.
@@ -84,7 +96,9 @@ func (s *Server) changeLocked(ctx context.Context, edit func(*store.Server) erro
 	if err := s.registry.store.SaveServer(context.WithoutCancel(ctx), record); err != nil {
 		return err
 	}
-	s.record.Store(&record)
+	if s.record.Store(&record); !record.UpdatedAt.Equal(before.UpdatedAt) {
+		s.publish(0, "", func(entry *tools.Entry) { entry.Approval, entry.ChangedAt = approvalRules(&record), record.UpdatedAt })
+	}
 	emptied := len(record.Listing) == 0 && (len(before.Listing) > 0 || isPersonal(&record) != isPersonal(before))
 	if record.Enabled != before.Enabled || emptied {
 		s.publish(tools.AllKinds, "", func(entry *tools.Entry) {

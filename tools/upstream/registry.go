@@ -196,7 +196,15 @@ func (r *Registry) Update(ctx context.Context, caller *tools.Caller, id string, 
 	if change == (api.ServerChange{}) {
 		return api.Server{}, tools.Invalid("body", "has no field to change")
 	}
-	if err := s.disconnect(ctx, func(record *store.Server) error { return applyChange(caller, record, change) }); err != nil {
+	save := s.disconnect
+	// These say nothing of how the server is reached.
+	if change == (api.ServerChange{Approval: change.Approval, ApprovalOverrides: change.ApprovalOverrides}) {
+		save = s.change
+	}
+	if err := save(ctx, func(record *store.Server) error {
+		record.UpdatedAt = store.Now()
+		return applyChange(caller, record, change)
+	}); err != nil {
 		return api.Server{}, err
 	}
 	err = r.vault.Conform(ctx, s.Need())

@@ -42,7 +42,8 @@ func newRecord(caller *tools.Caller, definition api.NewServer) (store.Server, er
 	err := applyChange(caller, &record, api.ServerChange{
 		Name: &definition.Name, EndpointURL: definition.EndpointURL, Command: definition.Command, Args: definition.Args,
 		Headers: definition.Headers, Env: definition.Env, Cwd: definition.Cwd, Shared: definition.Shared, Roots: definition.Roots,
-		Oauth: definition.Oauth, IdleTimeout: definition.IdleTimeout, CallTimeout: definition.CallTimeout,
+		Oauth: definition.Oauth, Approval: definition.Approval, ApprovalOverrides: definition.ApprovalOverrides,
+		IdleTimeout: definition.IdleTimeout, CallTimeout: definition.CallTimeout,
 	})
 	return record, err
 }
@@ -61,6 +62,8 @@ func applyChange(caller *tools.Caller, record *store.Server, change api.ServerCh
 	optional.Assign(&record.Roots, change.Roots)
 	optional.Assign(&record.IdleSeconds, change.IdleTimeout)
 	optional.Assign(&record.CallSeconds, change.CallTimeout)
+	optional.Assign(&record.Approval.Level, (*string)(change.Approval))
+	optional.Assign((*api.ApprovalOverrides)(&record.Approval.Overrides), change.ApprovalOverrides)
 	if err := tools.CheckName(record.Name); err != nil {
 		return err
 	}

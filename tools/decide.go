@@ -1,0 +1,146 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
+)
+
+const (
+	listedApprovals = 200
+	// listedArguments bounds the arguments in one list. Beyond it they are read one approval at a time.
+	listedArguments = 16 << 20
+)
+
+// forever is the end of an allowance that has none.
+var forever = time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func maySee(caller *Caller, held store.Approval) bool {
+	return caller.Manages(Owner(held.OwnerID)) || held.UserID == caller.UserID && caller.Sees(Owner(held.OwnerID))
+}
+
+func (a *Approvals) present(caller *Caller, held store.Approval, names map[string]string) api.Approval {
+	shown := api.Approval{
+		ID: held.ID, Status: api.ApprovalStatus(a.statusOf(held)), Tool: held.PublicName, SourceID: held.SourceID, ToolName: held.Tool,
+		UserID: held.UserID, UserName: names[held.UserID], CredentialID: held.CredentialID, Via: held.Via, URL: a.url(held.ID),
+		CanDecide: caller.Manages(Owner(held.OwnerID)) && caller.CredentialID != held.CredentialID,
+		DecidedBy: held.DecidedBy, DecidedAt: held.DecidedAt, CreatedAt: held.CreatedAt, ExpiresAt: held.ExpiresAt,
+	}
+	if held.AllowsUntil != nil && !a.Store.Expired(*held.AllowsUntil) && a.isCurrent(held) {
+		if shown.Allows = new(api.ApprovalSpan(held.Span)); held.AllowsUntil.Before(forever) {
+			shown.AllowsUntil = held.AllowsUntil
+		}
+	}
+	return shown
+}
+
+// ListApprovals returns the newest that the caller asked for or may decide. Unless all are wanted, it leaves
+// out those that neither wait nor allow anything.
+func (g *Gate) ListApprovals(ctx context.Context, caller *Caller, all bool) ([]api.Approval, error) {
+	owners := []string{caller.UserID}
+	for organizationID := range caller.Roles {
+		if caller.Manages(Owner(organizationID)) {
+			owners = append(owners, organizationID)
+		}
+	}
+	a := g.Approvals
+	found, err := a.Store.ApprovalsOf(ctx, caller.UserID, owners, !all, listedApprovals)
+	if err != nil {
+		return nil, err
+	}
+	found = slices.DeleteFunc(found, func(held store.Approval) bool { return !maySee(caller, held) || !all && !a.isCurrent(held) })
+	names, err := a.Store.Names(ctx, Map(found, func(held store.Approval) string { return held.UserID }))
+	list, size := Map(found, func(held store.Approval) api.Approval { return a.present(caller, held, names) }), 0
+	for i := 0; err == nil && i < len(list) && size < listedArguments; i++ {
+		var whole store.Approval
+		if whole, err = a.Store.Approval(ctx, list[i].ID); err == nil {
+			list[i].Arguments, err = a.Store.Arguments(whole)
+			size += len(list[i].Arguments)
+		}
+	}
+	return list, err
+}
+
+func (a *Approvals) findFor(ctx context.Context, caller *Caller, id string) (store.Approval, error) {
+	held, err := a.Store.Approval(ctx, id)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !maySee(caller, held) {
+		return held, NotFound("approval", id).WithHint("Run: toolyard approvals")
+	}
+	return held, err
+}
+
+// GetApproval returns one with its arguments, exactly as they will be sent.
+func (g *Gate) GetApproval(ctx context.Context, caller *Caller, id string) (shown api.Approval, _ error) {
+	held, err := g.Approvals.findFor(ctx, caller, id)
+	if err != nil {
+		return shown, err
+	}
+	names, err := g.Approvals.Store.Names(ctx, []string{held.UserID})
+	if shown = g.Approvals.present(caller, held, names); err == nil {
+		shown.Arguments, err = g.Approvals.Store.Arguments(held)
+	}
+	return shown, err
+}
+
+// Decide approves or denies a held call. Via names the interface, for the log.
+func (g *Gate) Decide(ctx context.Context, caller *Caller, via, id string, decision api.ApprovalDecision) (api.Approval, error) {
+	a, approve := g.Approvals, decision.Decision == api.DecisionApprove
+	span := cmp.Or(optional.Value(decision.Allow), api.ApprovalSpanOnce)
+	checkPending := func(held store.Approval) error {
+		if status := a.statusOf(held); status != store.ApprovalPending {
+			return Errorf(CodeConflict, "this approval is no longer pending: it is %s", status)
+		}
+		return nil
+	}
+	held, err := a.findFor(ctx, caller, id)
+	switch {
+	case err != nil:
+	case !caller.Manages(Owner(held.OwnerID)):
+		err = Errorf(CodeForbidden, "only the organization's owners and admins decide about its sources")
+	case caller.CredentialID == held.CredentialID:
+		err = Errorf(CodeForbidden, "the credential that made a call cannot decide about it").WithHint("Use another key, or open %s", a.url(id))
+	case !approve && span != api.ApprovalSpanOnce:
+		err = Invalid("allow", "goes only with the decision approve")
+	default:
+		if err = checkPending(held); err == nil {
+			err = g.Audit(caller, via, string(decision.Decision), held.SourceID, held.Tool)
+		}
+	}
+	if err == nil {
+		_, err = a.change(ctx, id, func(held *store.Approval) error {
+			err, now := checkPending(*held), a.Store.Now()
+			if held.Status = store.ApprovalDenied; approve {
+				held.Status = store.ApprovalApproved
+			}
+			held.Span, held.DecidedBy, held.DecidedAt, held.ExpiresAt = string(span), &caller.UserID, &now, now.Add(pendingLife)
+			held.AllowsUntil = map[api.ApprovalSpan]*time.Time{api.ApprovalSpanHour: new(now.Add(time.Hour)), api.ApprovalSpanAlways: &forever}[span]
+			return err
+		})
+	}
+	if err != nil {
+		return api.Approval{}, err
+	}
+	return g.GetApproval(ctx, caller, id)
+}
+
+// RevokeApproval takes back a request, a decision that has not been used, and whatever it allows beyond its call.
+func (g *Gate) RevokeApproval(ctx context.Context, caller *Caller, via, id string) error {
+	held, err := g.Approvals.findFor(ctx, caller, id)
+	if err == nil {
+		err = g.Audit(caller, via, "revoke_approval", held.SourceID, held.Tool)
+	}
+	if err == nil {
+		_, err = g.Approvals.change(ctx, id, func(held *store.Approval) error {
+			withdraw(held)
+			held.AllowsUntil = nil
+			return nil
+		})
+	}
+	return err
+}
