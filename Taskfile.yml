@@ -49,6 +49,10 @@ tasks:
       - for: [workspaces, terminals, tasks]
         cmd: go run ./server/bench/{{.ITEM}}
 
+  bench-compose:
+    desc: Measure parallel nodes, and the CPU time that a composition adds to a call
+    cmd: go run ./server/bench/compose
+
   corpus:
     desc: Import some 2,700 published OpenAPI documents and check their tools (needs npm; task corpus -- -h)
     cmd: go run ./server/corpus -documents "$(.ci/documents)" {{.CLI_ARGS}}

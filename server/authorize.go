@@ -13,6 +13,9 @@ import (
 // authorize returns a request's credential, once that is known to be good for the route and within its rate limit.
 func (s *Server) authorize(request *http.Request, r *route, header http.Header) (*auth.Credential, error) {
 	credential, err := s.auth.Authenticate(request.Context(), request.Header)
+	if r.takesAccessToken && err != nil && auth.Presents(request.Header, s.config.AccessToken) {
+		credential, err = s.auth.FirstOperator(request.Context())
+	}
 	if r.takesSession && errors.Is(err, auth.ErrMissing) {
 		credential, err = s.console.APISession(request)
 	}

@@ -25,6 +25,7 @@ var rules = map[string][]string{
 	"uyyyyyy": {
 		"mcpRequest", "mcpOpenStream", "mcpEndSession", "mcpRequestV2Alias", "mcpOpenStreamV2Alias", "mcpEndSessionV2Alias", "listTools",
 		"oauthUserinfo", "oauthUserinfoByPost",
+		"workflowSseRequest", "workflowSseOpenStream", "workflowSseEndSession", "workflowMessagesRequest", "workflowMessagesOpenStream", "workflowMessagesEndSession",
 	},
 	"uyyyyyn": {"callTool"},
 	"uuyyyyn": {"mcpServerRequest", "mcpServerOpenStream", "mcpIntegrationRequest", "mcpIntegrationOpenStream"},
@@ -34,19 +35,23 @@ var rules = map[string][]string{
 		"batchServers", "exportServers", "importServers", "watchServerProgress", "parseDocument", "testEndpoint",
 		"listKeys", "getMe", "listOrganizations", "listConnections", "listHosts",
 	},
-	"uffyyyf": {"listServers", "listIntegrations", "createKey", "enrollHost"},
-	"ufffyyf": {"createServer", "createIntegration", "listGrants"},
+	"uffyyyf": {"listServers", "listIntegrations", "createKey", "enrollHost", "listCompositions"},
+	"ufffyyf": {"createServer", "createIntegration", "listGrants", "createComposition"},
 	"uffyyyn": {
 		"getServer", "getServerHealth", "getServerMetrics", "listServerResources", "readServerResource", "listServerPrompts", "getServerPrompt",
 		"getIntegration", "listMembers", "setConnectionSecrets", "clearConnection",
+		"getComposition", "runComposition", "listCompositionRuns",
 	},
 	"ufffyyn": {
 		"updateServer", "deleteServer", "connectServer", "disconnectServer", "discoverServer", "testServerTool",
 		"updateIntegration", "refreshIntegration", "testIntegration",
+		"updateComposition", "deleteComposition", "publishComposition",
 		"updateOrganization", "updateMember", "removeMember", "listInvitations", "createInvitation", "revokeInvitation",
 		"listClients", "createClient", "deleteClient", "updateHost", "removeHost",
 	},
 	"uffffff": {"linkHost"},
+	// A run is its user's alone, and this one is the operator's.
+	"uffnnyn": {"getCompositionRun", "cancelCompositionRun"},
 	"ufffyyy": {"deleteIntegration"},
 	"uffnnnn": {"revokeKey"},
 	"uffnyyn": {"revokeGrant"},
@@ -87,6 +92,10 @@ func newStage(t *testing.T) stage {
 }
 
 func (s stage) try(caller *User, o operation) byte {
+	if strings.HasPrefix(o.path, compositionsPath+"/") && s.ids["compositions"] == "" {
+		path := publishComposition(s.User, graphOf("team", "", exprNode("out", "OUTPUT", "1")), "X-Organization-Id", s.Member.OrganizationID)
+		s.ids["compositions"], s.ids["runs"] = strings.TrimPrefix(path, compositionsPath+"/"), runComposition(s.User, path, "{}").At("data.id")
+	}
 	segments := strings.Split(o.path, "/")
 	for i, segment := range segments {
 		if segment == "{path}" {

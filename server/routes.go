@@ -18,6 +18,8 @@ const (
 type route struct {
 	id                            string
 	needsCredential, takesSession bool
+	// takesAccessToken is set where MCP_ACCESS_TOKEN is a credential.
+	takesAccessToken bool
 	// scope is empty if any credential will do.
 	scope string
 	// isOAuth is set for the authorization server's routes, and isPage for those that a browser shows.
@@ -60,6 +62,7 @@ func routesOf(contract *openapi3.T) []*route {
 				r.scope, r.bodyLimit = strings.Join(security[0]["bearerAuth"], " "), defaultBodyLimit
 			}
 			r.takesSession = slices.ContainsFunc(security, func(way openapi3.SecurityRequirement) bool { return way["session"] != nil })
+			r.takesAccessToken = slices.ContainsFunc(security, func(way openapi3.SecurityRequirement) bool { return way["accessToken"] != nil })
 			r.isOAuth, r.isPage = slices.Contains(operation.Tags, "oauth"), operation.Responses.Default().Value.Content["text/html"] != nil
 			if limit, ok := operation.Extensions["x-body-limit"].(float64); ok {
 				r.bodyLimit = int64(limit)

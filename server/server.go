@@ -26,6 +26,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/server/oauth"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/compose"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
 	"github.com/toolyard-mcp/toolyard/tools/host"
 	"github.com/toolyard-mcp/toolyard/tools/personal"
@@ -58,6 +59,8 @@ type Config struct {
 	MachineName string
 	// ApprovalWait is how long a held call waits for a decision.
 	ApprovalWait time.Duration
+	// AccessToken is MCP_ACCESS_TOKEN, or empty for none.
+	AccessToken string
 	// RateLimit is requests a minute for each credential. Zero means no limit.
 	RateLimit int
 	Retention tools.Retention
@@ -88,6 +91,7 @@ type Server struct {
 	integrations *rest.Registry
 	work         *work.Service
 	toolsets     tools.Toolsets
+	compositions *compose.Registry
 	dispatcher   *mcp.Dispatcher
 }
 
@@ -120,6 +124,12 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	if err == nil {
 		s.integrations, err = rest.Open(ctx, rest.Config{Store: config.Store, Catalog: s.catalog, Gate: s.gate, Egress: s.egress, Vault: s.vault})
+	}
+	if err == nil {
+		s.compositions, err = compose.Open(ctx, compose.Config{
+			Store: config.Store, Catalog: s.catalog, Gate: s.gate, Logger: config.Logger,
+			Patience: cmp.Or(config.ApprovalWait, host.LongestWait), StillValid: s.stillValid,
+		})
 	}
 	if err == nil {
 		s.servers, err = upstream.Open(ctx, upstream.Config{
@@ -159,6 +169,7 @@ func (s *Server) openAccounts(ctx context.Context, contract *openapi3.T) (err er
 		Store: config.Store, Authenticator: s.auth, Catalog: s.catalog, Origin: config.URL.String(),
 		NoPasswords: config.NoPasswords, Provider: provider,
 		Left: func(ctx context.Context, userID, organizationID string) error {
+			s.compositions.Leave(userID, organizationID)
 			return errors.Join(s.work.Hosts.Reload(ctx), s.gate.Approvals.Reload(ctx), s.vault.Leave(ctx, userID, organizationID))
 		},
 		Demoted: func(ctx context.Context, userID string) error {
@@ -205,6 +216,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	var background sync.WaitGroup
 	background.Go(func() { s.sweep(ctx) })
 	background.Go(func() { s.work.Schedule(ctx) })
+	s.compositions.Resume()
 	web := &http.Server{
 		Handler: s.echo, ConnState: idle.track, MaxHeaderBytes: 128 << 10,
 		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
@@ -221,12 +233,15 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	close(s.closing)
 	s.dispatcher.Close()
 	s.gate.Approvals.Close()
+	s.compositions.Stop()
+	deadline := time.Now().Add(drainLimit)
 	drain := func(limit time.Duration) {
 		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 		defer cancel()
 		_ = web.Shutdown(patience)
 	}
 	drain(drainLimit)
+	s.compositions.Close(deadline)
 	close(s.drained)
 	s.servers.Close()
 	drain(time.Second) // For the errors of the calls that were cut off.

@@ -89,7 +89,7 @@ func (c *Catalog) update(entry *Entry, changed KindSet, userID string, change fu
 		return
 	}
 	for w := range c.watchers {
-		if w.caller.Calls(entry.Owner) && (w.sourceID == "" || w.sourceID == entry.ID) && (userID == "" || userID == w.caller.UserID) {
+		if w.caller.Calls(entry.Owner) && w.covers(entry) && (userID == "" || userID == w.caller.UserID) {
 			w.changed(changed)
 		}
 	}
@@ -153,7 +153,7 @@ func (c *Catalog) Watch(caller *Caller, sourceID string, changed func(KindSet)) 
 func (c *Catalog) View(caller *Caller, sourceID string) (*View, error) {
 	current := c.snapshot()
 	key := viewKey{user: caller.UserID, organization: caller.OrganizationID, source: sourceID, toolset: caller.ToolsetID}
-	if sourceID != "" && sourceID != SearchID {
+	if sourceID != "" && sourceID != SearchID && sourceID != Workflows {
 		entry := current.entries[sourceID]
 		if entry == nil || !caller.Calls(entry.Owner) || caller.ToolsetID != "" {
 			return nil, UnknownSource(sourceID)
@@ -189,6 +189,9 @@ func (c *Catalog) view(current *snapshot, caller *Caller, key viewKey) *View {
 	case key.source == SearchID:
 		wider.source = ""
 		view = searchOver(c.view(current, caller, wider))
+	case key.source == Workflows:
+		wider.source = ""
+		view = workflowsOf(c.view(current, caller, wider))
 	case key.toolset != "":
 		wider.toolset = ""
 		view = current.confine(c.view(current, caller, wider), current.toolset(key.toolset))

@@ -48,6 +48,8 @@ func NewSlug(name string, taken map[string]bool) string {
 func PublicName(slug, name string) string {
 	if slug == "" {
 		return name
+	} else if isWorkflow(slug) {
+		return slug
 	}
 	return fitName(slug+separator+name, name)
 }

@@ -112,7 +112,7 @@ func (c *Catalog) WithDistinctSlugs(userID, organizationID string, join func() e
 	own := c.Owned(Owner(userID))
 	for _, shared := range c.Owned(Owner(organizationID)) {
 		if slices.ContainsFunc(own, func(entry *Entry) bool { return entry.Slug == shared.Slug }) {
-			return Errorf(CodeConflict, "you have a server or a REST API named %s, and so has this organization", shared.Slug).
+			return Errorf(CodeConflict, "you have a server, a REST API or a composition named %s, and so has this organization", shared.Slug).
 				WithHint("Remove yours, or add it again under another name. The invitation stays open.")
 		}
 	}

@@ -23,7 +23,7 @@ func matches(pattern, name string) bool { return uriPattern(strings.Split(patter
 func (t *Toolset) Permits(entry *Entry, tool *Tool) bool {
 	public := PublicName(entry.Slug, tool.Name)
 	names := func(pattern string) bool {
-		return matches(pattern, public) || entry.Slug != "" && (pattern == entry.Slug || matches(pattern, entry.Slug+separator+tool.Name))
+		return matches(pattern, public) || entry.Slug != "" && (pattern == entry.Slug || pattern == Workflows && isWorkflow(entry.Slug) || matches(pattern, entry.Slug+separator+tool.Name))
 	}
 	if tool.StandsIn && slices.ContainsFunc(t.Rules.Include, func(pattern string) bool { return strings.HasPrefix(pattern, entry.Slug+separator) }) {
 		return true

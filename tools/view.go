@@ -73,6 +73,8 @@ func (v *View) Find(kind Kind, name string) (*Entry, *Item, error) {
 		slug, _, prefixed := strings.Cut(name, separator)
 		if !prefixed {
 			slug = ""
+		} else if slug == Workflows {
+			slug = name
 		}
 		if source, known = v.bySlug[slug]; known && !source.Entry.Connected {
 			return nil, nil, Disconnected(slug)

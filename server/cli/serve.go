@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kballard/go-shellquote"
@@ -124,6 +125,7 @@ func (c *serveCommand) config(t terminal) (config server.Config, err error) {
 		Retention:    tools.Retention{Age: time.Duration(c.LogDays) * 24 * time.Hour, Rows: int(c.LogRows)},
 		Logger:       slog.New(slog.NewTextHandler(t.err, nil)),
 	}
+	config.AccessToken = strings.TrimSpace(os.Getenv("MCP_ACCESS_TOKEN"))
 	for _, proxy := range c.TrustedProxies {
 		config.TrustedProxies = append(config.TrustedProxies, netip.Prefix(proxy))
 	}

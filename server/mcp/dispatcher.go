@@ -63,7 +63,9 @@ type Exchange struct {
 	SourceID string
 	// SessionID and Version are from the headers. StreamID is from the query, in the HTTP+SSE transport.
 	SessionID, Version, StreamID string
-	Payload                      Payload
+	// PostPath is where a client of that transport posts, if not to the path of its stream.
+	PostPath string
+	Payload  Payload
 }
 
 // Fault is a refusal of a whole HTTP request in the protocol's own terms.

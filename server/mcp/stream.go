@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"net/http"
@@ -30,7 +31,7 @@ func (d *Dispatcher) OpenStream(w http.ResponseWriter, x *Exchange) error {
 	s := d.remember(newSession(context.Background(), rand.Text(), x, terms{version: wire.AssumedVersion}), x.Caller)
 	defer d.sessions.Delete(s.id)
 	defer s.end()
-	d.stream(s, newWriter(w, x), x, "event: endpoint\ndata: "+x.Request.URL.EscapedPath()+"?sessionId="+s.id+"\n\n")
+	d.stream(s, newWriter(w, x), x, "event: endpoint\ndata: "+cmp.Or(x.PostPath, x.Request.URL.EscapedPath())+"?sessionId="+s.id+"\n\n")
 	return nil
 }
 

@@ -17,7 +17,7 @@ const MainResource = "/mcp"
 const searchResource = "/mcp/search"
 
 var (
-	mainPaths  = []string{"", MainResource, "/api/v2/agent/mcp", "/api/tools"}
+	mainPaths  = []string{"", MainResource, "/api/v2/agent/mcp", "/api/tools", "/api/mcp/sse", "/api/mcp/messages"}
 	sourcePath = regexp.MustCompile(`^/mcp/(servers|integrations|toolsets)/([\w-]{1,200})$`)
 )
 

@@ -155,7 +155,7 @@ func (r *run) judge(ctx context.Context, n *node, s *step, err error) error {
 		return errHeld
 	}
 	switch {
-	case errors.Is(ctx.Err(), context.Canceled):
+	case errors.Is(ctx.Err(), context.Canceled), errors.Is(err, errStopping):
 		return r.leave(s, fmt.Errorf("%w: the run was stopped while this write was under way", errUnknown))
 	case ctx.Err() != nil:
 		err = fmt.Errorf("%s did not answer within %v s", s.Tool, n.Timeout)

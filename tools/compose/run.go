@@ -158,15 +158,14 @@ func (r *run) finish(end *ending) {
 	steps, record, awaited := slices.Collect(maps.Values(r.steps)), r.record, r.ticket != nil
 	r.mu.Unlock()
 	for _, s := range steps {
-		if s.Status != running && s.Status != waiting {
-			continue
-		}
-		if s.ApprovalID != "" {
+		if s.ApprovalID != "" && s.Status != succeeded {
 			if err := r.registry.Gate.Approvals.Withdraw(context.Background(), s.ApprovalID); err != nil {
 				r.registry.Logger.Error("a run's approval cannot be withdrawn", "run", r.id, "error", err)
 			}
 		}
-		_ = r.note(&s, cancelled) // Only a step that goes on can be refused.
+		if s.Status == running || s.Status == waiting {
+			_ = r.note(&s, cancelled) // Only a step that goes on can be refused.
+		}
 	}
 	record.Status, record.FinishedAt = string(end.Status), new(store.Now())
 	if awaited {
@@ -218,7 +217,7 @@ func (r *run) approvals() (pending []api.CompositionApproval) {
 	r.mu.Lock()
 	for _, s := range r.steps {
 		if s.Status == waiting {
-			pending = append(pending, api.CompositionApproval{ID: s.ApprovalID, Tool: s.Tool, URL: r.registry.Gate.Approvals.URL(s.ApprovalID)})
+			pending = append(pending, api.CompositionApproval{ID: s.ApprovalID, Tool: s.Tool, URL: r.registry.Gate.Approvals.Origin + tools.ApprovalPath + s.ApprovalID})
 		}
 	}
 	r.mu.Unlock()

@@ -18,7 +18,9 @@ var errOnlyTools = wire.Errorf(wire.CodeMethodNotFound, "a composition has only 
 // onlyTools is a tools.Source with nothing in it, and the part of one that a composition has no use for.
 type onlyTools struct{}
 
-func (onlyTools) Call(context.Context, *tools.Request) (*wire.Message, error) { return nil, errOnlyTools }
+func (onlyTools) Call(context.Context, *tools.Request) (*wire.Message, error) {
+	return nil, errOnlyTools
+}
 
 func (onlyTools) Subscribe(context.Context, *tools.Caller, wire.Era, string, func(wire.Object)) (func(), error) {
 	return nil, errOnlyTools

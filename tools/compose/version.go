@@ -61,7 +61,7 @@ func (v *version) entry() (*tools.Entry, error) {
 }
 
 func newListing(slug string, definition wire.Object) (*tools.Listing, error) {
-	listing := tools.NewListing(tools.Workflows, tools.Offer{Lists: [len(tools.Kinds)][]wire.Value{tools.Tools: {definition.With("name", wire.String(slug)).Value()}}})
+	listing := tools.NewListing(tools.WorkflowName(slug), tools.Offer{Lists: [len(tools.Kinds)][]wire.Value{tools.Tools: {definition.With("name", wire.String(slug)).Value()}}})
 	if len(listing.Items[tools.Tools]) == 0 {
 		return nil, errors.New(listing.Problems[0].Reason)
 	}

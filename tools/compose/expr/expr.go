@@ -26,8 +26,9 @@ import (
 const (
 	maxLength = 10_000
 	maxCost   = 1_000_000
-	// maxElements counts characters, elements and members.
-	maxElements = 4 * MaxValue
+	// maxElements is for the lists and maps within one value, and maxMade for all the text made on the way, in bytes.
+	maxElements = MaxValue
+	maxMade     = 8 * MaxValue
 	maxRegex    = 1000
 	maxTime     = 5 * time.Second
 )
@@ -126,7 +127,7 @@ func selected(ident ast.NavigableExpr) (string, bool) {
 func (e *Expression) JSON(ctx context.Context, scope Scope) (wire.Value, error) {
 	ctx, cancel := context.WithTimeout(ctx, maxTime)
 	defer cancel()
-	variables := map[string]any{"input": scope.Input, "nodes": types.NewMap(types.DefaultTypeAdapter, scope.Nodes)}
+	variables := map[string]any{"input": scope.Input, "nodes": types.NewMap(types.DefaultTypeAdapter, scope.Nodes), madeVariable: new(int)}
 	if scope.Item != nil {
 		variables["item"] = scope.Item
 	}

@@ -55,6 +55,8 @@ func TestRefusals(t *testing.T) {
 		"input.id * input.id": "overflow", "input.huge + input.name": "no such overload", "input.count / 0": "division by zero", "input.price / 0": "JSON has no number",
 		"{1: 2}": "must be strings", "input.list.map(n, [input.long, input.long])": "4 MiB", "input.long.replace('x', 'yyyyyyyy')": "4 MiB",
 		"'abcdefgh'.split('').join(input.long)": "4 MiB", "size(" + doubling + "[0])": "limit",
+		"size([input.list]" + strings.Repeat(".map(l, l + l)", 30) + "[0])": "limit", "size([input.list]" + strings.Repeat(".map(l, [l, l])", 30) + ")": "limit",
+		"'%s'.format([1])": "not available", "input.list.map(n, size(input.long.split('')))": "limit",
 		"size(" + strings.Repeat("[1,2,3,4,5,6,7,8,9,10].map(n, ", 7) + "n" + strings.Repeat(")", 8): "limit",
 	} {
 		if got := fill(t, string(wire.String("${"+expression+"}"))); !strings.HasPrefix(got, "error: ") || !strings.Contains(got, want) {

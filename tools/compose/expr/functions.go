@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"strings"
 
 	"cel.dev/cel-go/cel"
@@ -33,10 +34,49 @@ var replaced = map[string]functions.FunctionOp{
 }
 
 func replaceFunctions(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
-	if call, ok := step.(interpreter.InterpretableCall); ok && replaced[call.Function()] != nil {
-		return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), replaced[call.Function()]), nil
+	call, ok := step.(interpreter.InterpretableCall)
+	if !ok {
+		return step, nil
+	} else if call.Function() == "format" {
+		return nil, errors.New("format is not available, since its result has no bound; use string() and +")
+	} else if own := replaced[call.Function()]; own != nil {
+		call = interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), own)
 	}
-	return step, nil
+	return metered{call}, nil
+}
+
+// madeVariable holds an evaluation's count of bytes, under a name that no expression can spell.
+const madeVariable = "#made"
+
+// metered counts the text that a call makes, which CEL's limits do not see when types are dynamic.
+type metered struct{ interpreter.InterpretableCall }
+
+func (m metered) Eval(variables interpreter.Activation) Value {
+	return interpreter.EvalActivation(variables, m.Exec)
+}
+
+func (m metered) Exec(frame *interpreter.ExecutionFrame) Value {
+	const bytesPerPart = 16
+	value, size := m.InterpretableCall.Exec(frame), 0
+	switch value := value.(type) {
+	case types.String:
+		size = len(value)
+	case types.Bytes:
+		size = len(value)
+	case traits.Lister:
+		if m.Function() == "split" {
+			size = bytesPerPart * int(value.Size().(types.Int))
+		}
+	}
+	if size > 0 {
+		counter, _ := frame.ResolveName(madeVariable)
+		made := counter.(*int)
+		if *made += size; *made > maxMade {
+			// An error value would let a macro go on with its next element. This is how CEL's own limits stop one.
+			panic(interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: "the expression has made more text than the limit of 32 MiB"})
+		}
+	}
+	return value
 }
 
 func arithmetic[Operand any](trait int, apply func(Operand, Value) Value) functions.FunctionOp {

@@ -109,7 +109,7 @@ var misleading = []string{
 func environment() []string {
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return strings.HasPrefix(name, "TOOLYARD_") || slices.Contains(misleading, name)
+		return strings.HasPrefix(name, "TOOLYARD_") || name == "MCP_ACCESS_TOKEN" || slices.Contains(misleading, name)
 	})
 	return append(inherited,
 		"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never", "GIT_OPTIONAL_LOCKS=0")

@@ -47,7 +47,7 @@ func Shell(dir string, env []string) Program {
 func (p Program) environment() []string {
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return strings.HasPrefix(name, "TOOLYARD_") || slices.Contains(foreign, name)
+		return strings.HasPrefix(name, "TOOLYARD_") || name == "MCP_ACCESS_TOKEN" || slices.Contains(foreign, name)
 	})
 	env = append(env, "TERM=xterm-256color", "COLORTERM=truecolor", "PWD="+p.Dir)
 	// The screen reads UTF-8 only, and a service often has no locale at all.
