@@ -92,7 +92,7 @@ func TestPublishingNamesEachNodesProblem(t *testing.T) {
 
 	first := publishComposition(g.User, graphOf("c1", "", exprNode("out", "OUTPUT", "'12'")))
 	for i := 2; i <= 5; i++ {
-		publishComposition(g.User, graphOf(fmt.Sprint("c", i), "in>out", callNode("in", fmt.Sprint("workflow__c", i-1), "{}"), exprNode("out", "OUTPUT", "nodes.in + '3'")))
+		publishComposition(g.User, graphOf(fmt.Sprint("c", i), "inner>out", callNode("inner", fmt.Sprint("workflow__c", i-1), "{}"), exprNode("out", "OUTPUT", "nodes.inner + '3'")))
 	}
 	g.Call("workflow__c5", "{}").Want(200, `"text":"123333"`)
 	g.Do("POST", draftComposition(g.User, graphOf("c6", "", callNode("in", "workflow__c5", "{}")))+"/publish", "").Want(400, "limit of 5")

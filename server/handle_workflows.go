@@ -6,6 +6,7 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/gen/stubs"
+	"github.com/toolyard-mcp/toolyard/server/mcp"
 	"github.com/toolyard-mcp/toolyard/tools"
 )
 
@@ -43,6 +44,7 @@ func (s *Server) WorkflowMessagesEndSession(ctx context.Context, request stubs.W
 func (s *Server) openWorkflowStream(ctx context.Context, params api.McpOpenStreamParams) direct {
 	x := exchange(ctx, tools.Workflows, params.McpSessionID, params.McpProtocolVersion)
 	x.PostPath = "/api/mcp/messages"
+	x.Request.Header.Set("Accept", mcp.EventStream)
 	return func(w http.ResponseWriter) error { return s.dispatcher.OpenStream(w, x) }
 }
 

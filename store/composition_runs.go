@@ -34,25 +34,27 @@ type compositionRunPage struct {
 
 func pagePurpose(runID string, number int) string { return "run " + runID + " " + strconv.Itoa(number) }
 
+const insertRunPage = "INSERT INTO composition_run_pages (run_id, number, sealed) VALUES (?, ?, ?)"
+
+// StageRunPage adds a page after the first. It outlasts the process at once, and a loss of power from the next
+// durable commit on: both go to one write-ahead log. That spares a run's write a second wait for the disk.
+func (s *Store) StageRunPage(ctx context.Context, runID string, number int, page []byte) error {
+	_, err := s.unsynced.ExecContext(ctx, insertRunPage, runID, number, s.Sealer.Seal(page, pagePurpose(runID, number)))
+	return err
+}
+
 // SaveRunPage adds a page to a run's journal, durably. Page 0 creates the run. Once the run has finished, the
 // page also stores how, and removes all but the newest keep of that user's runs of the composition.
 func (s *Store) SaveRunPage(ctx context.Context, run CompositionRun, number int, page []byte, keep int) error {
 	sealed := s.Sealer.Seal(page, pagePurpose(run.ID, number))
-	// Every write of a run waits for this statement, and GORM's Create would wrap it in two more.
-	add := func(tx *gorm.DB) error {
-		return tx.Exec("INSERT INTO composition_run_pages (run_id, number, sealed) VALUES (?, ?, ?)", run.ID, number, sealed).Error
-	}
-	if number > 0 && run.FinishedAt == nil {
-		return add(s.db.WithContext(ctx))
-	}
 	return s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) (err error) {
 		if number == 0 {
 			err = tx.Create(&run).Error
-		} else {
+		} else if run.FinishedAt != nil {
 			err = touched(tx.Select("status", "finished_at", "awaited_until").Updates(&run))
 		}
 		if err == nil {
-			err = add(tx)
+			err = tx.Exec(insertRunPage, run.ID, number, sealed).Error
 		}
 		if err != nil || run.FinishedAt == nil {
 			return err

@@ -38,9 +38,11 @@ type Config struct {
 
 // Store is an open database. It is safe for concurrent use, also by several processes.
 type Store struct {
-	db    *gorm.DB
-	pool  *sql.DB
-	clock func() time.Time
+	db   *gorm.DB
+	pool *sql.DB
+	// unsynced commits without waiting for the disk. The next commit of pool takes its rows there.
+	unsynced *sql.DB
+	clock    func() time.Time
 	// Sealer holds the installation's secret key.
 	Sealer *Sealer
 }
@@ -95,8 +97,9 @@ func connect(path string) (*Store, error) {
 	}
 	// FULL makes a commit durable in WAL mode. Immediate transactions wait for the write lock at their
 	// start, where a deferred one would fail halfway.
-	const options = "_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_busy_timeout=10000&_txlock=immediate"
-	db, err := gorm.Open(sqlite.Open("file:"+(&url.URL{Path: path}).EscapedPath()+"?"+options), &gorm.Config{
+	const options = "_journal_mode=WAL&_foreign_keys=on&_busy_timeout=10000&_txlock=immediate"
+	source := "file:" + (&url.URL{Path: path}).EscapedPath() + "?" + options
+	db, err := gorm.Open(sqlite.Open(source+"&_synchronous=FULL"), &gorm.Config{
 		Logger:  logger.Discard,
 		NowFunc: Now,
 	})
@@ -108,7 +111,12 @@ func connect(path string) (*Store, error) {
 		return nil, err
 	}
 	pool.SetMaxOpenConns(4)
-	return &Store{db: db, pool: pool}, nil
+	unsynced, err := sql.Open(sqlite.DriverName, source+"&_synchronous=NORMAL") // It connects on first use.
+	if err != nil {
+		return nil, errors.Join(err, pool.Close())
+	}
+	unsynced.SetMaxOpenConns(1)
+	return &Store{db: db, pool: pool, unsynced: unsynced}, nil
 }
 
 // Ping reports whether the database answers a query.
@@ -117,7 +125,7 @@ func (s *Store) Ping(ctx context.Context) error {
 }
 
 // Close closes the database.
-func (s *Store) Close() error { return s.pool.Close() }
+func (s *Store) Close() error { return errors.Join(s.unsynced.Close(), s.pool.Close()) }
 
 // NewID returns a random id that starts with the kind of thing it names.
 func NewID(kind string) string { return kind + "_" + strings.ToLower(rand.Text()[:20]) }

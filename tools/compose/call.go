@@ -121,7 +121,7 @@ func (r *run) attempt(n *node, s *step) (wire.Value, error) {
 	}
 	s.Attempts++
 	if err = r.note(s, running); err == nil && s.IsWrite {
-		err = r.save()
+		err = r.stage()
 	}
 	if err != nil {
 		return nil, err

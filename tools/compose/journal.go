@@ -155,7 +155,12 @@ func (r *run) note(s *step, status api.CompositionStatus) error {
 }
 
 // save returns once every step is on disk. Nodes that wait for it at the same time share one commit.
-func (r *run) save() error {
+func (r *run) save() error { return r.flush(false) }
+
+// stage is save for a step that goes to the gate next, whose own commit of the write makes both durable.
+func (r *run) stage() error { return r.flush(true) }
+
+func (r *run) flush(staged bool) error {
 	r.saving.Lock()
 	defer r.saving.Unlock()
 	r.mu.Lock()
@@ -164,13 +169,13 @@ func (r *run) save() error {
 	if record.FinishedAt != nil {
 		return nil
 	}
-	return r.addPage(record, nil)
+	return r.addPage(record, nil, staged)
 }
 
 var errUnsaved = errors.New("the run cannot be stored; the gateway's log has the cause")
 
 // addPage needs r.saving. After one failure nothing is stored but the end, so no write goes out unrecorded.
-func (r *run) addPage(record store.CompositionRun, end *ending) error {
+func (r *run) addPage(record store.CompositionRun, end *ending, staged bool) (err error) {
 	next := page{Ending: end}
 	r.mu.Lock()
 	if r.saver.Stop(); r.isBroken {
@@ -192,7 +197,12 @@ func (r *run) addPage(record store.CompositionRun, end *ending) error {
 	case next.Steps == nil && end == nil:
 		return nil
 	}
-	if err := r.registry.Store.SaveRunPage(context.Background(), record, r.pages, wire.Marshal(next), keptRuns); err != nil {
+	if staged && r.pages > 0 {
+		err = r.registry.Store.StageRunPage(context.Background(), r.id, r.pages, wire.Marshal(next))
+	} else {
+		err = r.registry.Store.SaveRunPage(context.Background(), record, r.pages, wire.Marshal(next), keptRuns)
+	}
+	if err != nil {
 		r.isBroken = true
 		r.registry.Logger.Error("a run cannot be stored", "run", record.ID, "error", err)
 		return errUnsaved

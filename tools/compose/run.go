@@ -173,7 +173,7 @@ func (r *run) finish(end *ending) {
 	}
 	r.saving.Lock()
 	defer r.saving.Unlock()
-	_ = r.addPage(record, end) // Those who wait are still told what happened.
+	_ = r.addPage(record, end, false) // Those who wait are still told what happened.
 	r.mu.Lock()
 	r.record = record
 	r.mu.Unlock()
