@@ -17,7 +17,7 @@ type field struct {
 }
 
 var (
-	nameField     = field{weight: 2, usual: 4, most: 32}
+	nameField     = field{weight: 2.5, usual: 4, most: 32}
 	titleField    = field{weight: 1.5, usual: 5, most: 32}
 	leadField     = field{weight: 1.2, usual: 12, most: 96}
 	restField     = field{weight: 0.7, usual: 20, most: 400}
@@ -26,8 +26,8 @@ var (
 )
 
 const (
-	saturation   = 1.5 // BM25's k1.
-	lengthEffect = 0.5 // BM25's b.
+	saturation   = 1.8  // BM25's k1.
+	lengthEffect = 0.35 // BM25's b.
 )
 
 const (
@@ -38,14 +38,11 @@ const (
 // Index holds one source's tools. It is immutable and safe for concurrent use.
 type Index struct {
 	size     int
-	spans    map[term]span
+	spans    spanTable
 	postings []posting
 	// vocabulary holds the words of names, titles and first sentences, in order, to mend typos by.
 	vocabulary []string
 }
-
-// A span is one term's part of Index.postings.
-type span struct{ start, end uint32 }
 
 // A posting says that a document holds a term. Its other fields are fractions of their type's maximum.
 type posting struct {
@@ -56,7 +53,7 @@ type posting struct {
 }
 
 func (x *Index) lookUp(t term) []posting {
-	s := x.spans[t]
+	s := x.spans.slot(t)
 	return x.postings[s.start:s.end]
 }
 
@@ -94,8 +91,8 @@ type builder struct {
 	touched []uint32
 	// found holds each document's postings, with the tally's place instead of the document's.
 	found [][]posting
-	// read is the buffer for one field's entries.
-	read []*entry
+	// slug holds the words of the current document's source, and read those of one field.
+	slug, read []*entry
 }
 
 func (b *builder) add(d Document) {
@@ -125,11 +122,12 @@ func (b *builder) add(d Document) {
 func (b *builder) addSource(slug string) {
 	const certain = 100
 	whole := ""
+	b.slug = b.slug[:0]
 	for w := range words(slug) {
 		if whole += w.text; !fillers[w.text] && !slugFillers[w.text] {
 			b.count(b.id(sourceKind.of(w.text)), certain)
 			e := b.entry(w.text)
-			e.belongsInVocabulary = true
+			e.belongsInVocabulary, b.slug = true, append(b.slug, e)
 			b.count(e.stem, leadField.weight)
 		}
 	}
@@ -144,10 +142,12 @@ var slugFillers = setOf("api com io mcp rest server tool tools v")
 // addHeading adds a name or title, and notes the share of it that each word has.
 func (b *builder) addHeading(text string, f field, share func(*tally) *float32) {
 	read := b.addText(text, f)
+	b.addPhrases(read)
+	// Many names repeat their source's, which a query need not.
+	read = slices.DeleteFunc(read, func(e *entry) bool { return slices.Contains(b.slug, e) })
 	for _, e := range read {
 		*share(&b.tallies[e.stem]) += 1 / float32(len(read))
 	}
-	b.addPhrases(read)
 	for w := range words(text) {
 		b.count(b.id(spellingKind.of(w.text)), f.weight)
 	}
@@ -259,11 +259,11 @@ func (b *builder) finishDocument() {
 
 // index turns the postings from by-document to by-term.
 func (b *builder) index() *Index {
-	x := &Index{size: len(b.found), spans: make(map[term]span, len(b.tallies))}
+	x := &Index{size: len(b.found), spans: newSpanTable(len(b.tallies))}
 	next, total := make([]uint32, len(b.tallies)), uint32(0)
 	for id, t := range b.tallies {
 		if t.documents > 0 {
-			next[id], x.spans[t.term] = total, span{total, total + t.documents}
+			next[id], *x.spans.slot(t.term) = total, span{t.term, total, total + t.documents}
 			total += t.documents
 		}
 	}

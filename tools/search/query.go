@@ -19,16 +19,22 @@ const (
 
 // What a match is worth, if the word itself is worth 1.
 const (
-	synonymWeight  = 0.7
-	relatedWeight  = 0.45
-	rootWeight     = 0.6
-	compoundWeight = 0.7
-	guessWeight    = 0.7
-	phraseWeight   = 0.25
-	spellingWeight = 0.1
-	fillerWeight   = 0.3
-	mentionWeight  = 1.0
+	equalWeight        = 0.95
+	synonymWeight      = 0.85
+	straySynonymWeight = 0.7 // In a long query, where more words are beside the point.
+	relatedWeight      = 0.45
+	rootWeight         = 0.6
+	compoundWeight     = 0.7
+	guessWeight        = 0.7
+	phraseWeight       = 0.25
+	spellingWeight     = 0.1
+	fillerWeight       = 0.15
+	hintWeight         = 0.6 // For what a filler implies, as "which" does a list.
+	vagueWeight        = 0.6
 )
+
+// shortQuery is the most words, fillers apart, in a query of which every word counts in full.
+const shortQuery = 4
 
 // A clause is one thing that a query asks for. A document scores by the best of its options, so that five
 // synonyms never outweigh two different words.
@@ -36,6 +42,12 @@ type clause struct {
 	options []option
 	// minor clauses only reorder documents that others have found.
 	minor bool
+}
+
+func (c clause) scale(factor float32) {
+	for i := range c.options {
+		c.options[i].weight *= factor
+	}
 }
 
 type option struct {
@@ -62,6 +74,7 @@ type planner struct {
 	indexes   []*Index
 	documents int
 	counts    map[term]int
+	isLong    bool
 	// These count up to maxRelatives and maxMended.
 	relatives, mended int
 }
@@ -84,6 +97,7 @@ func plan(indexes []*Index, query string) []clause {
 			content, seen[w.term] = append(content, w), true
 		}
 	}
+	p.isLong = len(content) > shortQuery
 	if len(content) > maxKeptWords {
 		slices.SortStableFunc(content, func(a, b queryWord) int { return cmp.Compare(p.rarity(b.term), p.rarity(a.term)) })
 		content = content[:maxKeptWords]
@@ -91,7 +105,12 @@ func plan(indexes []*Index, query string) []clause {
 
 	var clauses []clause
 	for _, w := range content {
-		clauses = append(clauses, p.wordClauses(w)...)
+		for _, c := range p.wordClauses(w) {
+			if p.isLong && vague()[w.term] {
+				c.scale(vagueWeight)
+			}
+			clauses = append(clauses, c)
+		}
 	}
 	clauses = append(clauses, p.mentions(query)...)
 	for _, w := range filler[:min(len(filler), maxMinor/2)] {
@@ -167,7 +186,8 @@ func (p *planner) wordClauses(w queryWord) []clause {
 
 // parts splits a word that is wholly made of two indexed ones, or of everyday ones.
 func (p *planner) parts(text string) []string {
-	parts := unglue(text, func(part string) bool { return thesaurus().words[strings.TrimSuffix(part, "s")] || thesaurus().words[part] })
+	everyday := thesaurus().words
+	parts := unglue(text, func(part string) bool { return everyday[part] || everyday[strings.TrimSuffix(part, "s")] })
 	if strings.Join(parts, "") == text {
 		return parts
 	}
@@ -184,8 +204,8 @@ func (p *planner) parts(text string) []string {
 
 func (p *planner) fillerClause(w queryWord, minor bool) clause {
 	c := clause{minor: minor}
-	p.offer(&c, spellingKind.of(w.text), fillerWeight/2, unlimited)
-	p.offerRelatives(&c, w, fillerWeight*2, unlimited)
+	p.offer(&c, spellingKind.of(w.text), fillerWeight, unlimited)
+	p.offerRelatives(&c, w, hintWeight, unlimited)
 	return c
 }
 
@@ -196,7 +216,7 @@ func (p *planner) mentions(query string) []clause {
 	for field := range strings.FieldsSeq(query) {
 		name := strings.Trim(field, "`'\"()[],.:;?!")
 		if name != "" && (strings.ContainsAny(name, "_-.") || name[1:] != strings.ToLower(name[1:])) {
-			p.offer(&c, foldedKind.of(strings.ToLower(name)), mentionWeight, unlimited)
+			p.offer(&c, foldedKind.of(strings.ToLower(name)), 1, unlimited)
 			if tried++; tried == maxMinor {
 				break
 			}
@@ -236,11 +256,7 @@ func (p *planner) offerRelatives(c *clause, w queryWord, weight, ceiling float32
 				return
 			}
 			p.relatives++
-			if r.isSynonym {
-				p.offer(c, r.term, weight*synonymWeight, ceiling)
-			} else {
-				p.offer(c, r.term, weight*relatedWeight, ceiling)
-			}
+			p.offer(c, r.term, weight*r.weight(p.isLong), ceiling)
 		}
 	}
 }

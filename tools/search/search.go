@@ -32,7 +32,9 @@ type Hit struct {
 const (
 	// coverBonus is the gain when the query accounts for a whole name or title. It puts list_issues before
 	// list_issue_comments.
-	coverBonus = 0.5
+	coverBonus = 0.6
+	// breadthBonus is the gain when a document matches every word. It outweighs one word matched often.
+	breadthBonus = 0.5
 	// sourceBonus is the gain when the query names the source.
 	sourceBonus = 0.3
 	// exactBonus is more than words can score.
@@ -46,13 +48,19 @@ func Find(indexes []*Index, query string, limit int) []Hit {
 		return nil
 	}
 	clauses, names := plan(indexes, query), exactTerms(query)
+	asked := float32(0)
+	for _, c := range clauses {
+		if !c.minor {
+			asked++
+		}
+	}
 	board := boards.Get().(*scoreboard)
 	defer boards.Put(board)
 	best := podium{limit: limit}
 	for i, index := range indexes {
 		board.reset(index.size)
 		for n, c := range clauses {
-			board.score(index, c, uint16(n+1))
+			board.score(index, c, uint8(n+1))
 		}
 		for _, name := range names {
 			for _, p := range index.lookUp(name) {
@@ -60,7 +68,7 @@ func Find(indexes []*Index, query string, limit int) []Hit {
 			}
 		}
 		for document := range board.cells {
-			if score := board.cells[document].total(); score > best.floor {
+			if score := board.cells[document].total(asked); score > best.floor {
 				best.add(Hit{Index: i, Document: document, Score: score})
 			}
 		}
@@ -85,17 +93,20 @@ type cell struct {
 	best float32
 	// name and title are the shares of each that the query accounts for, as in a posting.
 	name, title float32
-	clause      uint16
-	exact       uint8
-	isSource    bool
+	clause      uint8
+	// matched counts clauses other than minor ones, and exact counts exactTerms.
+	matched, exact uint8
+	isSource       bool
 }
 
-func (c *cell) total() float64 {
+func (c *cell) total(asked float32) float64 {
 	if c.score == 0 && c.exact == 0 {
 		return 0
 	}
 	cover := min(1, max(c.name, c.title)/math.MaxUint8)
 	score := c.score / math.MaxUint16 * (1 + coverBonus*cover*cover)
+	breadth := float32(c.matched) / max(asked, 1)
+	score *= 1 + breadthBonus*breadth*breadth
 	if c.isSource {
 		score *= 1 + sourceBonus
 	}
@@ -112,7 +123,7 @@ func (s *scoreboard) reset(size int) {
 	clear(s.cells)
 }
 
-func (s *scoreboard) score(index *Index, c clause, number uint16) {
+func (s *scoreboard) score(index *Index, c clause, number uint8) {
 	for _, o := range c.options {
 		for _, p := range index.lookUp(o.term) {
 			cell := &s.cells[p.document]
@@ -124,6 +135,9 @@ func (s *scoreboard) score(index *Index, c clause, number uint16) {
 			}
 			if cell.clause != number {
 				cell.clause, cell.best = number, 0
+				if !c.minor {
+					cell.matched++
+				}
 			}
 			if score := o.weight * float32(p.strength); score > cell.best {
 				cell.score += score - cell.best

@@ -2,6 +2,7 @@ package search
 
 import (
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -91,6 +92,19 @@ var fillers = setOf(`a about above after again all also am an and another any an
 	will wish with within without won would yet you your yours
 	able assist certain give help interested know looking particular provide regarding specific tell trying
 	use used using`)
+
+// vague holds the stems of words that fit a request on any subject. A catalog's statistics cannot show that,
+// since descriptions seldom use them.
+var vague = sync.OnceValue(func() map[term]bool {
+	stems := map[term]bool{}
+	for w := range strings.FieldsSeq(`available based best better come comprehensive current currently data detail
+		different easy explore find first get go good great idea important include information kind last latest
+		look lot make new next now one option overall popular quick recent related relevant right see set several
+		show suggest take thing think today tool top two type understand various way well work`) {
+		stems[stemTerm(w)] = true
+	}
+	return stems
+})
 
 func setOf(text string) map[string]bool {
 	set := map[string]bool{}

@@ -21,8 +21,20 @@ type wordBook struct {
 
 type relative struct {
 	term term
-	// isSynonym is false for a word that is only on the same subject.
-	isSynonym bool
+	// sign is the one on the line that links the words, or > if there is none.
+	sign byte
+}
+
+func (r relative) weight(isLongQuery bool) float32 {
+	switch {
+	case r.sign == '=':
+		return equalWeight
+	case r.sign == '~':
+		return relatedWeight
+	case isLongQuery:
+		return straySynonymWeight
+	}
+	return synonymWeight
 }
 
 func (b *wordBook) has(t term) bool { return len(b.relatives[t]) > 0 }
@@ -34,13 +46,13 @@ func readThesaurus(text string) *wordBook {
 		if strings.HasPrefix(line, "#") {
 			continue
 		}
-		if from, to, ok := strings.Cut(line, ">"); ok {
-			b.link(b.terms(from), b.terms(to), true)
-		} else if from, to, ok := strings.Cut(line, "~"); ok {
-			b.link(b.terms(from), b.terms(to), false)
-		} else {
-			group := b.terms(line)
-			b.link(group, group, true)
+		switch at := strings.IndexAny(line, "=>~"); at {
+		case -1:
+			b.link(b.terms(line), b.terms(line), '>')
+		case 0:
+			b.link(b.terms(line[1:]), b.terms(line[1:]), line[0])
+		default:
+			b.link(b.terms(line[:at]), b.terms(line[at+1:]), line[at])
 		}
 	}
 	return b
@@ -58,11 +70,11 @@ func (b *wordBook) terms(list string) []term {
 	return terms
 }
 
-func (b *wordBook) link(from, to []term, isSynonym bool) {
+func (b *wordBook) link(from, to []term, sign byte) {
 	for _, key := range from {
 		for _, t := range to {
 			if t != key && !slices.ContainsFunc(b.relatives[key], func(r relative) bool { return r.term == t }) {
-				b.relatives[key] = append(b.relatives[key], relative{t, isSynonym})
+				b.relatives[key] = append(b.relatives[key], relative{t, sign})
 			}
 		}
 	}

@@ -123,10 +123,13 @@ func unaccented(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
 		return text
 	}
+	var previous rune
 	return norm.NFC.String(strings.Map(func(r rune) rune {
-		if 0x300 <= r && r <= 0x36f {
+		// The Cyrillic й is a letter of its own, which the stemmer needs.
+		if 0x300 <= r && r <= 0x36f && unicode.ToLower(previous) != 'и' {
 			return -1
 		}
+		previous = r
 		return r
 	}, norm.NFKD.String(text)))
 }
