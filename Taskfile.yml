@@ -43,6 +43,12 @@ tasks:
     desc: Measure the time and memory that importing large OpenAPI documents takes (task bench-import -- -h)
     cmd: go run ./server/bench/imports -documents "$(.ci/documents)" {{.CLI_ARGS}}
 
+  bench-search:
+    desc: Measure how well and how fast tools are ranked (task bench-search -- -data DIR; needs npm)
+    cmds:
+      - npm ci --prefix server/e2e --ignore-scripts --prefer-offline --no-audit --no-fund
+      - go run ./server/bench/search -documents "$(.ci/documents)" {{.CLI_ARGS}}
+
   bench-work:
     desc: Measure creating workspaces, many and flooded terminals, and listing tasks
     cmds:

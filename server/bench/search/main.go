@@ -39,13 +39,13 @@ func run(ctx context.Context) error {
 
 	var missed error
 	fmt.Println("| Queries | Tools | Count | Recall@1 | Recall@5 | Recall@10 | MRR@10 |\n|---|--:|--:|--:|--:|--:|--:|")
-	if r := reportRecall("ToolE", toolE, sentences); r.at5 < minRecall {
+	if r := reportHalves("ToolE", toolE, sentences); r.at5 < minRecall {
 		missed = fmt.Errorf("the held-out Recall@5 on ToolE is under %v", minRecall)
 	}
 	if *documents == "" {
 		return missed
 	}
-	sources, err := realCatalog(ctx, *documents, *servers)
+	sources, err := everydayCatalog(ctx, *documents, *servers)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,16 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	reportRecall("Everyday", sources, everyday)
+	reportHalves("Everyday", sources, everyday)
+	others, err := readAPIs(ctx, *documents, untunedAPIs)
+	if err != nil {
+		return err
+	}
+	untuned, err := readQuestions(untunedText, others)
+	if err != nil {
+		return err
+	}
+	reportRecall("Untuned APIs", others, untuned)
 
 	all, err := manyTools(ctx, slices.Concat(sources...), *documents, toolCount)
 	if err != nil {

@@ -18,6 +18,9 @@ import (
 //go:embed everyday.txt
 var everydayText string
 
+//go:embed untuned.txt
+var untunedText string
+
 // A question is a query with the tools that answer it, any one of which will do.
 type question struct {
 	query, source string
@@ -125,17 +128,18 @@ func measureRecall(c catalog, indexes []*search.Index, questions []question) rec
 	return r
 }
 
-// reportRecall prints a row for each half and one for the whole, and returns the held-out half's figures.
 func reportRecall(name string, c catalog, questions []question) recall {
-	indexes, size := c.indexes(), len(slices.Concat(c...))
-	row := func(part string, questions []question) recall {
-		r := measureRecall(c, indexes, questions)
-		fmt.Printf("| %s, %s | %d | %d | %.3f | %.3f | %.3f | %.3f |\n", name, part, size, len(questions), r.at1, r.at5, r.at10, r.reciprocal)
-		return r
-	}
+	r := measureRecall(c, c.indexes(), questions)
+	fmt.Printf("| %s | %d | %d | %.3f | %.3f | %.3f | %.3f |\n",
+		name, len(slices.Concat(c...)), len(questions), r.at1, r.at5, r.at10, r.reciprocal)
+	return r
+}
+
+// reportHalves returns the held-out half's figures.
+func reportHalves(name string, c catalog, questions []question) recall {
 	tuning, heldOut := halves(questions)
-	row("tuning half", tuning)
-	r := row("held-out half", heldOut)
-	row("all", questions)
+	reportRecall(name+", tuning half", c, tuning)
+	r := reportRecall(name+", held-out half", c, heldOut)
+	reportRecall(name+", all", c, questions)
 	return r
 }
