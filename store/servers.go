@@ -20,6 +20,7 @@ type Server struct {
 	Location       Location `gorm:"-"`
 	Shared         bool
 	Roots          bool
+	AutoUpdate     bool
 	// IdleSeconds is zero for a server that is never stopped for being idle.
 	IdleSeconds int
 	CallSeconds int
