@@ -31,6 +31,7 @@ tags:
   - {name: mcp, description: The Model Context Protocol over HTTP.}
   - {name: tools, description: The same tools as plain JSON.}
   - {name: servers, description: The MCP servers behind the gateway.}
+  - {name: updates, description: "Changes in the servers' tools, and their review."}
   - {name: integrations, description: "REST APIs, imported from their OpenAPI documents."}
   - {name: connections, description: The caller's own secrets and sign-ins for servers and REST APIs.}
   - {name: hosts, description: The machines on which the built-in tools run terminals and coding agents.}
@@ -267,6 +268,45 @@ paths:
       responses:
         "201": {$ref: "#/components/responses/OneServer"}
         default: {$ref: "#/components/responses/Failure"}
+  /api/mcp/updates:
+    get:
+      operationId: listUpdates
+      tags: [updates]
+      summary: List the changes in servers' tools, those that wait first and then newest first
+      description: >-
+        It covers the caller's personal servers and those of all their organizations. An update of what a
+        server lists for one user is shown to that user alone.
+      parameters:
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/UpdateStatus"}}
+        - {name: serverId, in: query, schema: {type: string, maxLength: 200}}
+        - {name: updateId, in: query, schema: {type: string, maxLength: 200}}
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: The updates, 200 at most.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/UpdateList"}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: applyUpdate
+      tags: [updates]
+      summary: Apply an update that waits
+      description: >-
+        It applies exactly the definitions that the update shows. An id that has been applied, or that a
+        newer change has superseded, gets 404.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/UpdateChoice"}
+      responses:
+        "200":
+          description: What was applied.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/UpdateOutcomeReply"}
+        default: {$ref: "#/components/responses/Failure"}
   /api/mcp/servers/batch:
     post:
       operationId: batchServers
@@ -331,6 +371,7 @@ paths:
       operationId: updateServer
       tags: [servers]
       summary: Change a server, which disconnects it
+      description: A change of `autoUpdate` alone leaves it connected.
       requestBody:
         required: true
         content:
@@ -1716,6 +1757,7 @@ components:
         cwd: {$ref: "#/components/schemas/Cwd"}
         shared: {$ref: "#/components/schemas/Shared"}
         roots: {$ref: "#/components/schemas/Roots"}
+        autoUpdate: {$ref: "#/components/schemas/AutoUpdate"}
         idleTimeout: {$ref: "#/components/schemas/IdleTimeout"}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
         connectOnCreate: {type: [boolean, "null"], description: The default is false., x-omitempty: true}
@@ -1737,6 +1779,7 @@ components:
         cwd: {$ref: "#/components/schemas/Cwd"}
         shared: {$ref: "#/components/schemas/Shared"}
         roots: {$ref: "#/components/schemas/Roots"}
+        autoUpdate: {$ref: "#/components/schemas/AutoUpdate"}
         idleTimeout: {$ref: "#/components/schemas/IdleTimeout"}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
     Server:
@@ -1745,7 +1788,8 @@ components:
         Credentials read `__REDACTED__`. A member who may not change the server sees only the program's
         name or the URL's origin.
       required: [id, slug, userId, organizationId, name, transport, endpointUrl, command, args, headers, env, cwd,
-        shared, roots, idleTimeout, callTimeout, status, cachedTools, problems, lastError, stderr, createdAt, updatedAt]
+        shared, roots, idleTimeout, callTimeout, status, cachedTools, problems, lastError, stderr, createdAt, updatedAt,
+        autoUpdate, waitingUpdates]
       properties:
         id: {type: string}
         slug: {type: string, description: "Fixed at creation. On /mcp a tool is named <slug>__<tool>."}
@@ -1761,6 +1805,8 @@ components:
         cwd: {type: [string, "null"]}
         shared: {type: boolean}
         roots: {type: boolean}
+        autoUpdate: {type: boolean}
+        waitingUpdates: {type: array, description: The ids of the updates that wait and that the caller may see., items: {type: string}}
         idleTimeout: {type: integer}
         callTimeout: {type: integer}
         oauth: {$ref: "#/components/schemas/UpstreamClient"}
@@ -1803,6 +1849,76 @@ components:
       properties:
         success: {type: boolean}
         data: {type: array, items: {$ref: "#/components/schemas/Server"}}
+
+    AutoUpdate:
+      type: boolean
+      description: >-
+        Apply changes in the server's tools at once. The default is true for a personal server and false for
+        an organization's. Turning it on applies what waits.
+    UpdateStatus: {type: string, enum: [waiting, applied]}
+    Update:
+      type: object
+      description: A change in a server's tools.
+      required: [id, serverId, serverName, serverSlug, userId, status, detectedAt, appliedAt, appliedBy, changes,
+        affectedSkillIds, affectedSkillNames]
+      properties:
+        id: {type: string}
+        serverId: {type: string}
+        serverName: {type: string}
+        serverSlug: {type: string}
+        userId: {type: [string, "null"], description: Set if it changes only what the server lists for this user.}
+        status: {$ref: "#/components/schemas/UpdateStatus"}
+        detectedAt: {type: string, format: date-time}
+        appliedAt: {type: [string, "null"], format: date-time}
+        appliedBy: {type: [string, "null"], description: "A user's id, or null if no person applied it."}
+        changes: {type: array, items: {$ref: "#/components/schemas/ToolChange"}}
+        affectedSkillIds: {type: array, description: Always empty., items: {type: string}}
+        affectedSkillNames: {type: array, description: Always empty., items: {type: string}}
+    ToolChange:
+      type: object
+      description: One tool's change. `oldDef` is null for an added tool, and `newDef` for a removed one.
+      required: [toolName, kind, oldDef, newDef, summary]
+      properties:
+        toolName: {type: string}
+        kind:
+          type: string
+          description: The first of these that applies.
+          enum: [added, removed, schema_changed, description_changed, metadata_changed]
+        oldDef: {$ref: "#/components/schemas/RawValue"}
+        newDef: {$ref: "#/components/schemas/RawValue"}
+        summary: {type: string}
+    UpdateList:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/Update"}}
+    UpdateChoice:
+      type: object
+      required: [updateId]
+      properties:
+        updateId: {type: string, minLength: 1, maxLength: 200}
+        toolNames:
+          type: array
+          description: Apply only these tools' changes, by the server's own names. The default is all.
+          minItems: 1
+          items: {type: string}
+          x-go-type-skip-optional-pointer: true
+    UpdateOutcome:
+      type: object
+      required: [updateId, changesApplied, skillsUpdated, errors]
+      properties:
+        updateId: {type: string}
+        changesApplied: {type: integer}
+        remainingUpdateId: {type: string, description: The update that holds the changes that still wait., x-go-type-skip-optional-pointer: true}
+        skillsUpdated: {type: integer, description: Always 0.}
+        errors: {type: array, description: One for each of `toolNames` that the update does not change., items: {type: string}}
+    UpdateOutcomeReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/UpdateOutcome"}
 
     ToolTest:
       type: object

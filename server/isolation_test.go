@@ -112,7 +112,9 @@ func TestClientsMayShareIDsAndProgressTokens(t *testing.T) {
 func TestEachUserHasTheirOwnChildAndItsLists(t *testing.T) {
 	t.Parallel()
 	g := Start(t)
-	g.Add("up", forTeam(g, SDKChild(Handshake), false))
+	definition := forTeam(g, SDKChild(Handshake), false)
+	definition.AutoUpdate = new(true)
+	g.Add("up", definition)
 	member := g.NewUser(store.RoleMember)
 	if g.Text("up__pid", "{}") == member.Text("up__pid", "{}") {
 		t.Fatal("the users share a child")
@@ -131,7 +133,7 @@ func TestDiscoverForgetsTheListOfAStoppedChild(t *testing.T) {
 	t.Parallel()
 	g := Start(t)
 	definition := forTeam(g, SDKChild(), false)
-	definition.IdleTimeout = new(1)
+	definition.IdleTimeout, definition.AutoUpdate = new(1), new(true)
 	added := g.Add("up", definition)
 	g.Text("up__grow", `{"text":"extra"}`)
 	Eventually(t, "the child has grown and stopped", func() bool {

@@ -87,6 +87,7 @@ func TestOwnSecretsGoOnlyWhereTheirUserAgreed(t *testing.T) {
 	g := Start(t)
 	definition := forTeam(g, Remote(t, http.HandlerFunc(whoami)), false)
 	definition.Headers = &api.Headers{"Authorization": "Bearer {{user.TOKEN}}"}
+	definition.AutoUpdate = new(true)
 	added, member := g.Add("hub", definition), g.NewUser(store.RoleMember)
 	path, page := "/api/mcp/servers/"+added.ID, member.Browser().Open(setupLink(g, added.ID, member))
 	setSecrets(member, added.ID, `{"OTHER":"x"}`).Want(400, "TOKEN")

@@ -32,7 +32,7 @@ var rules = map[string][]string{
 	// These act on the caller's own things, or answer alike for any id.
 	"uffyyyy": {
 		"batchServers", "exportServers", "importServers", "watchServerProgress", "parseDocument", "testEndpoint",
-		"listKeys", "getMe", "listOrganizations", "listConnections", "listHosts",
+		"listKeys", "getMe", "listOrganizations", "listConnections", "listHosts", "listUpdates",
 	},
 	"uffyyyf": {"listServers", "listIntegrations", "createKey", "enrollHost"},
 	"ufffyyf": {"createServer", "createIntegration", "listGrants"},
@@ -41,7 +41,7 @@ var rules = map[string][]string{
 		"getIntegration", "listMembers", "setConnectionSecrets", "clearConnection",
 	},
 	"ufffyyn": {
-		"updateServer", "deleteServer", "connectServer", "disconnectServer", "discoverServer", "testServerTool",
+		"updateServer", "deleteServer", "connectServer", "disconnectServer", "discoverServer", "testServerTool", "applyUpdate",
 		"updateIntegration", "refreshIntegration", "testIntegration",
 		"updateOrganization", "updateMember", "removeMember", "listInvitations", "createInvitation", "revokeInvitation",
 		"listClients", "createClient", "deleteClient", "updateHost", "removeHost",
@@ -60,6 +60,8 @@ type stage struct {
 	callers []*User
 	// ids holds the id for each kind of path, by the segment before it.
 	ids map[string]string
+	// waitingUpdate makes an update that waits, and returns its id.
+	waitingUpdate func() string
 }
 
 func newStage(t *testing.T) stage {
@@ -83,6 +85,11 @@ func newStage(t *testing.T) stage {
 			"invitations": idOf(g.Do("POST", organizationPath(g.User)+"/invitations", "{}")),
 			"clients":     idOf(g.Do("POST", organizationPath(g.User)+"/clients", `{"name":"program"}`)),
 		},
+		func() string {
+			up := addChangeable(t, g, nil)
+			up.offer(ToolJSON("new"))
+			return g.Server(up.ID).WaitingUpdates[0]
+		},
 	}
 }
 
@@ -96,6 +103,9 @@ func (s stage) try(caller *User, o operation) byte {
 		}
 	}
 	body := strings.ReplaceAll(o.validBody(), `"owner"`, `"admin"`)
+	if o.OperationID == "applyUpdate" {
+		body = `{"updateId":"` + s.waitingUpdate() + `"}`
+	}
 	response, err := caller.Open(o.method, strings.Join(segments, "/"), body, "X-Organization-Id", s.Member.OrganizationID, "Content-Type", o.mediaType)
 	if err != nil {
 		return '!'

@@ -32,6 +32,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/rest"
 	"github.com/toolyard-mcp/toolyard/tools/upstream"
 	"github.com/toolyard-mcp/toolyard/tools/validate"
+	"github.com/toolyard-mcp/toolyard/tools/webhook"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 	"github.com/toolyard-mcp/toolyard/tools/work"
 )
@@ -60,6 +61,7 @@ type Config struct {
 	RateLimit int
 	Retention tools.Retention
 	Egress    egress.Config
+	Webhook   webhook.Config
 	Version   string
 	// Logger may be nil.
 	Logger *slog.Logger
@@ -82,6 +84,7 @@ type Server struct {
 	catalog      *tools.Catalog
 	gate         *tools.Gate
 	egress       *egress.Policy
+	webhook      *webhook.Sender
 	servers      *upstream.Registry
 	integrations *rest.Registry
 	work         *work.Service
@@ -98,13 +101,17 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	s := &Server{
 		config: config, closing: make(chan struct{}), drained: make(chan struct{}),
 		auth: auth.New(config.Store), limiter: auth.NewLimiter(config.RateLimit), catalog: new(tools.Catalog),
-		gate:   &tools.Gate{Log: tools.NewCallLog(config.Store, config.Retention, config.Logger), Announce: func(tools.Event) {}},
+		gate:   &tools.Gate{Log: tools.NewCallLog(config.Store, config.Retention, config.Logger)},
 		egress: egress.NewPolicy(config.Egress),
 	}
+	s.webhook = webhook.Start(config.Webhook, s.egress, config.Logger)
+	s.gate.Announce = s.webhook.Announce
 	identity := wire.Object{{Name: "name", Value: wire.String(productName)}, {Name: "version", Value: wire.String(config.Version)}}.Value()
 	s.vault, err = personal.Open(ctx, config.Store, s.catalog, config.URL.String())
 	if err == nil {
-		s.work, err = work.Open(ctx, work.Config{Store: config.Store, Catalog: s.catalog, Logger: config.Logger, Machine: config.Machine, MachineName: config.MachineName})
+		s.work, err = work.Open(ctx, work.Config{
+			Store: config.Store, Catalog: s.catalog, Logger: config.Logger, Announce: s.gate.Announce, Machine: config.Machine, MachineName: config.MachineName,
+		})
 	}
 	if err == nil {
 		err = s.openAccounts(ctx, contract)
@@ -120,6 +127,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	if err != nil {
 		s.gate.Log.Close()
+		s.webhook.Close()
 		return nil, err
 	}
 	s.dispatcher = mcp.NewDispatcher(mcp.Config{
@@ -222,6 +230,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	drain(time.Second) // For the errors of the calls that were cut off.
 	err = errors.Join(err, web.Close())
 	s.gate.Log.Close()
+	s.webhook.Close()
 	s.egress.Close()
 	return err
 }

@@ -88,6 +88,8 @@ type Tool struct {
 	NeedsApproval bool
 	// StandsIn is set for a listing's Fallback.
 	StandsIn bool
+	// Outdated is set if the source has another definition of it, which waits for review.
+	Outdated bool
 	Mirrored []wire.MirroredParam
 }
 
@@ -129,6 +131,8 @@ type Listing struct {
 	patterns []uriPattern
 	// size is about the length of each list, encoded.
 	size [len(Kinds)]int
+	// unreviewed is the listing that Reviewed made this one from, or nil.
+	unreviewed *Listing
 }
 
 // NewListing checks an offer. A malformed entry is left out, since a client that met it would drop the list.

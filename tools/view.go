@@ -55,7 +55,9 @@ func (v *View) Find(kind Kind, name string) (*Entry, *Item, error) {
 			item = source.Listing.orFallback(kind, source.Listing.byPublic[kind][name])
 		}
 	}
-	if item == nil {
+	if item == nil && known {
+		return nil, nil, source.Listing.missing(kind, name, v.single)
+	} else if item == nil {
 		return nil, nil, Unknown(kind, name)
 	}
 	return source.Entry, item, nil

@@ -259,6 +259,33 @@ func (e Style) Valid() bool {
 	}
 }
 
+// Defines values for ToolChangeKind.
+const (
+	ToolChangeKindAdded              ToolChangeKind = "added"
+	ToolChangeKindDescriptionChanged ToolChangeKind = "description_changed"
+	ToolChangeKindMetadataChanged    ToolChangeKind = "metadata_changed"
+	ToolChangeKindRemoved            ToolChangeKind = "removed"
+	ToolChangeKindSchemaChanged      ToolChangeKind = "schema_changed"
+)
+
+// Valid indicates whether the value is a known member of the ToolChangeKind enum.
+func (e ToolChangeKind) Valid() bool {
+	switch e {
+	case ToolChangeKindAdded:
+		return true
+	case ToolChangeKindDescriptionChanged:
+		return true
+	case ToolChangeKindMetadataChanged:
+		return true
+	case ToolChangeKindRemoved:
+		return true
+	case ToolChangeKindSchemaChanged:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Transport.
 const (
 	TransportSSE   Transport = "SSE"
@@ -271,6 +298,24 @@ func (e Transport) Valid() bool {
 	case TransportSSE:
 		return true
 	case TransportSTDIO:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for UpdateStatus.
+const (
+	UpdateStatusApplied UpdateStatus = "applied"
+	UpdateStatusWaiting UpdateStatus = "waiting"
+)
+
+// Valid indicates whether the value is a known member of the UpdateStatus enum.
+func (e UpdateStatus) Valid() bool {
+	switch e {
+	case UpdateStatusApplied:
+		return true
+	case UpdateStatusWaiting:
 		return true
 	default:
 		return false
@@ -345,6 +390,9 @@ type AuthorizationServerMetadata struct {
 	TokenEndpointAuthSigningAlgValuesSupported      []string  `json:"token_endpoint_auth_signing_alg_values_supported"`
 	UserinfoEndpoint                                string    `json:"userinfo_endpoint"`
 }
+
+// AutoUpdate Apply changes in the server's tools at once. The default is true for a personal server and false for an organization's. Turning it on applies what waits.
+type AutoUpdate = bool
 
 // BaseURL What each endpoint's path is added to.
 type BaseURL = string
@@ -1109,6 +1157,9 @@ type NewServer struct {
 	// Args For STDIO, words that follow those of `command`, each taken as it is.
 	Args *Args `json:"args,omitempty"`
 
+	// AutoUpdate Apply changes in the server's tools at once. The default is true for a personal server and false for an organization's. Turning it on applies what waits.
+	AutoUpdate *AutoUpdate `json:"autoUpdate,omitempty"`
+
 	// CallTimeout Seconds that a call may go without a result or progress. The default is 120.
 	CallTimeout *CallTimeout `json:"callTimeout,omitempty"`
 
@@ -1392,6 +1443,7 @@ type Roots = bool
 // Server Credentials read `__REDACTED__`. A member who may not change the server sees only the program's name or the URL's origin.
 type Server struct {
 	Args        []string           `json:"args"`
+	AutoUpdate  bool               `json:"autoUpdate"`
 	CachedTools []CachedTool       `json:"cachedTools"`
 	CallTimeout int                `json:"callTimeout"`
 	Command     *string            `json:"command"`
@@ -1428,12 +1480,18 @@ type Server struct {
 	Transport Transport `json:"transport"`
 	UpdatedAt time.Time `json:"updatedAt"`
 	UserID    string    `json:"userId"`
+
+	// WaitingUpdates The ids of the updates that wait and that the caller may see.
+	WaitingUpdates []string `json:"waitingUpdates"`
 }
 
 // ServerChange Give at least one field. A value sent back as it was masked keeps what is stored. A new origin in `endpointUrl` drops the stored headers, `oauth` and every user's own secrets.
 type ServerChange struct {
 	// Args For STDIO, words that follow those of `command`, each taken as it is.
 	Args *Args `json:"args,omitempty"`
+
+	// AutoUpdate Apply changes in the server's tools at once. The default is true for a personal server and false for an organization's. Turning it on applies what waits.
+	AutoUpdate *AutoUpdate `json:"autoUpdate,omitempty"`
 
 	// CallTimeout Seconds that a call may go without a result or progress. The default is 120.
 	CallTimeout *CallTimeout `json:"callTimeout,omitempty"`
@@ -1578,6 +1636,23 @@ type ToolCallReply struct {
 	Success bool       `json:"success"`
 }
 
+// ToolChange One tool's change. `oldDef` is null for an added tool, and `newDef` for a removed one.
+type ToolChange struct {
+	// Kind The first of these that applies.
+	Kind ToolChangeKind `json:"kind"`
+
+	// NewDef Any JSON value, which passes through unchanged.
+	NewDef RawValue `json:"newDef"`
+
+	// OldDef Any JSON value, which passes through unchanged.
+	OldDef   RawValue `json:"oldDef"`
+	Summary  string   `json:"summary"`
+	ToolName string   `json:"toolName"`
+}
+
+// ToolChangeKind The first of these that applies.
+type ToolChangeKind string
+
 // ToolPage defines model for ToolPage.
 type ToolPage struct {
 	Data []Tool `json:"data"`
@@ -1624,6 +1699,66 @@ type ToolTestReply struct {
 
 // Transport SSE means remote, over Streamable HTTP or HTTP+SSE. STDIO means a child process.
 type Transport string
+
+// Update A change in a server's tools.
+type Update struct {
+	// AffectedSkillIds Always empty.
+	AffectedSkillIds []string `json:"affectedSkillIds"`
+
+	// AffectedSkillNames Always empty.
+	AffectedSkillNames []string   `json:"affectedSkillNames"`
+	AppliedAt          *time.Time `json:"appliedAt"`
+
+	// AppliedBy A user's id, or null if no person applied it.
+	AppliedBy  *string      `json:"appliedBy"`
+	Changes    []ToolChange `json:"changes"`
+	DetectedAt time.Time    `json:"detectedAt"`
+	ID         string       `json:"id"`
+	ServerID   string       `json:"serverId"`
+	ServerName string       `json:"serverName"`
+	ServerSlug string       `json:"serverSlug"`
+	Status     UpdateStatus `json:"status"`
+
+	// UserID Set if it changes only what the server lists for this user.
+	UserID *string `json:"userId"`
+}
+
+// UpdateChoice defines model for UpdateChoice.
+type UpdateChoice struct {
+	// ToolNames Apply only these tools' changes, by the server's own names. The default is all.
+	ToolNames []string `json:"toolNames,omitempty"`
+	UpdateID  string   `json:"updateId"`
+}
+
+// UpdateList defines model for UpdateList.
+type UpdateList struct {
+	Data    []Update `json:"data"`
+	Success bool     `json:"success"`
+}
+
+// UpdateOutcome defines model for UpdateOutcome.
+type UpdateOutcome struct {
+	ChangesApplied int `json:"changesApplied"`
+
+	// Errors One for each of `toolNames` that the update does not change.
+	Errors []string `json:"errors"`
+
+	// RemainingUpdateID The update that holds the changes that still wait.
+	RemainingUpdateID string `json:"remainingUpdateId,omitempty"`
+
+	// SkillsUpdated Always 0.
+	SkillsUpdated int    `json:"skillsUpdated"`
+	UpdateID      string `json:"updateId"`
+}
+
+// UpdateOutcomeReply defines model for UpdateOutcomeReply.
+type UpdateOutcomeReply struct {
+	Data    UpdateOutcome `json:"data"`
+	Success bool          `json:"success"`
+}
+
+// UpdateStatus defines model for UpdateStatus.
+type UpdateStatus string
 
 // UpstreamClient For SSE, how the gateway signs in where it cannot register itself. An empty object removes it. The client is used only with `issuer`, which defaults to the one that the server first names.
 type UpstreamClient struct {
@@ -1823,6 +1958,16 @@ type ListServersParams struct {
 type CreateServerParams struct {
 	// XOrganizationID Takes precedence over `organizationId`. The caller must be a member.
 	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
+}
+
+// ListUpdatesParams defines parameters for ListUpdates.
+type ListUpdatesParams struct {
+	Status   *UpdateStatus `form:"status,omitempty" json:"status,omitempty"`
+	ServerID *string       `form:"serverId,omitempty" json:"serverId,omitempty"`
+	UpdateID *string       `form:"updateId,omitempty" json:"updateId,omitempty"`
+
+	// Limit A value above 200 counts as 200.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
 }
 
 // ListIntegrationsParams defines parameters for ListIntegrations.
@@ -2030,6 +2175,9 @@ type ReadServerResourceJSONRequestBody = ResourceRead
 
 // TestServerToolJSONRequestBody defines body for TestServerTool for application/json ContentType.
 type TestServerToolJSONRequestBody = ToolTest
+
+// ApplyUpdateJSONRequestBody defines body for ApplyUpdate for application/json ContentType.
+type ApplyUpdateJSONRequestBody = UpdateChoice
 
 // CreateIntegrationJSONRequestBody defines body for CreateIntegration for application/json ContentType.
 type CreateIntegrationJSONRequestBody = NewIntegration

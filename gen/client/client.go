@@ -407,12 +407,16 @@ type ClientInterface interface {
 
 	// UpdateServerWithBody Change a server, which disconnects it
 	//
+	// A change of `autoUpdate` alone leaves it connected.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with PATCH /api/mcp/servers/{id} (the `UpdateServer` operationId).
 	UpdateServerWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// UpdateServer Change a server, which disconnects it
+	//
+	// A change of `autoUpdate` alone leaves it connected.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -514,6 +518,31 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /api/mcp/servers/{id}/test (the `TestServerTool` operationId).
 	TestServerTool(ctx context.Context, id ID, body TestServerToolJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListUpdates List the changes in servers' tools, those that wait first and then newest first
+	//
+	// It covers the caller's personal servers and those of all their organizations. An update of what a server lists for one user is shown to that user alone.
+	//
+	// Corresponds with GET /api/mcp/updates (the `ListUpdates` operationId).
+	ListUpdates(ctx context.Context, params *ListUpdatesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ApplyUpdateWithBody Apply an update that waits
+	//
+	// It applies exactly the definitions that the update shows. An id that has been applied, or that a newer change has superseded, gets 404.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/mcp/updates (the `ApplyUpdate` operationId).
+	ApplyUpdateWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ApplyUpdate Apply an update that waits
+	//
+	// It applies exactly the definitions that the update shows. An id that has been applied, or that a newer change has superseded, gets 404.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/mcp/updates (the `ApplyUpdate` operationId).
+	ApplyUpdate(ctx context.Context, body ApplyUpdateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetMe Read the caller's account
 	//
@@ -1711,6 +1740,8 @@ func (c *Client) GetServer(ctx context.Context, id ID, reqEditors ...RequestEdit
 
 // UpdateServerWithBody Change a server, which disconnects it
 //
+// A change of `autoUpdate` alone leaves it connected.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with PATCH /api/mcp/servers/{id} (the `UpdateServer` operationId).
@@ -1727,6 +1758,8 @@ func (c *Client) UpdateServerWithBody(ctx context.Context, id ID, contentType st
 }
 
 // UpdateServer Change a server, which disconnects it
+//
+// A change of `autoUpdate` alone leaves it connected.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -1969,6 +2002,61 @@ func (c *Client) TestServerToolWithBody(ctx context.Context, id ID, contentType 
 // Corresponds with POST /api/mcp/servers/{id}/test (the `TestServerTool` operationId).
 func (c *Client) TestServerTool(ctx context.Context, id ID, body TestServerToolJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewTestServerToolRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListUpdates List the changes in servers' tools, those that wait first and then newest first
+//
+// It covers the caller's personal servers and those of all their organizations. An update of what a server lists for one user is shown to that user alone.
+//
+// Corresponds with GET /api/mcp/updates (the `ListUpdates` operationId).
+func (c *Client) ListUpdates(ctx context.Context, params *ListUpdatesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListUpdatesRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ApplyUpdateWithBody Apply an update that waits
+//
+// It applies exactly the definitions that the update shows. An id that has been applied, or that a newer change has superseded, gets 404.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/mcp/updates (the `ApplyUpdate` operationId).
+func (c *Client) ApplyUpdateWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewApplyUpdateRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ApplyUpdate Apply an update that waits
+//
+// It applies exactly the definitions that the update shows. An id that has been applied, or that a newer change has superseded, gets 404.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/mcp/updates (the `ApplyUpdate` operationId).
+func (c *Client) ApplyUpdate(ctx context.Context, body ApplyUpdateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewApplyUpdateRequest(c.Server, body)
 	if err != nil {
 		return nil, err
 	}
@@ -4936,6 +5024,136 @@ func NewTestServerToolRequestWithBody(server string, id ID, contentType string, 
 	return req, nil
 }
 
+// NewListUpdatesRequest constructs an http.Request for the ListUpdates method
+func NewListUpdatesRequest(server string, params *ListUpdatesParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/updates"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Status != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "status", *params.Status, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ServerID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "serverId", *params.ServerID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.UpdateID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "updateId", *params.UpdateID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewApplyUpdateRequest calls the generic ApplyUpdate builder with application/json body
+func NewApplyUpdateRequest(server string, body ApplyUpdateJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewApplyUpdateRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewApplyUpdateRequestWithBody constructs an http.Request for the ApplyUpdate method, with any body, and a specified content type
+func NewApplyUpdateRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/updates"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewGetMeRequest constructs an http.Request for the GetMe method
 func NewGetMeRequest(server string) (*http.Request, error) {
 	var err error
@@ -7658,12 +7876,16 @@ type ClientWithResponsesInterface interface {
 
 	// UpdateServerWithBodyWithResponse Change a server, which disconnects it
 	//
+	// A change of `autoUpdate` alone leaves it connected.
+	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with PATCH /api/mcp/servers/{id} (the `UpdateServer` operationId).
 	UpdateServerWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateServerResponse, error)
 
 	// UpdateServerWithResponse Change a server, which disconnects it
+	//
+	// A change of `autoUpdate` alone leaves it connected.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -7781,6 +8003,33 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /api/mcp/servers/{id}/test (the `TestServerTool` operationId).
 	TestServerToolWithResponse(ctx context.Context, id ID, body TestServerToolJSONRequestBody, reqEditors ...RequestEditorFn) (*TestServerToolResponse, error)
+
+	// ListUpdatesWithResponse List the changes in servers' tools, those that wait first and then newest first
+	//
+	// It covers the caller's personal servers and those of all their organizations. An update of what a server lists for one user is shown to that user alone.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/mcp/updates (the `ListUpdates` operationId).
+	ListUpdatesWithResponse(ctx context.Context, params *ListUpdatesParams, reqEditors ...RequestEditorFn) (*ListUpdatesResponse, error)
+
+	// ApplyUpdateWithBodyWithResponse Apply an update that waits
+	//
+	// It applies exactly the definitions that the update shows. An id that has been applied, or that a newer change has superseded, gets 404.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/updates (the `ApplyUpdate` operationId).
+	ApplyUpdateWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ApplyUpdateResponse, error)
+
+	// ApplyUpdateWithResponse Apply an update that waits
+	//
+	// It applies exactly the definitions that the update shows. An id that has been applied, or that a newer change has superseded, gets 404.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/updates (the `ApplyUpdate` operationId).
+	ApplyUpdateWithResponse(ctx context.Context, body ApplyUpdateJSONRequestBody, reqEditors ...RequestEditorFn) (*ApplyUpdateResponse, error)
 
 	// GetMeWithResponse Read the caller's account
 	//
@@ -10534,6 +10783,102 @@ func (r TestServerToolResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r TestServerToolResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListUpdatesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *UpdateList
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListUpdatesResponse) GetJSON200() *UpdateList {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ListUpdatesResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListUpdatesResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListUpdatesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListUpdatesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListUpdatesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ApplyUpdateResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *UpdateOutcomeReply
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ApplyUpdateResponse) GetJSON200() *UpdateOutcomeReply {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ApplyUpdateResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ApplyUpdateResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ApplyUpdateResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ApplyUpdateResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ApplyUpdateResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -13691,6 +14036,8 @@ func (c *ClientWithResponses) GetServerWithResponse(ctx context.Context, id ID, 
 
 // UpdateServerWithBodyWithResponse Change a server, which disconnects it
 //
+// A change of `autoUpdate` alone leaves it connected.
+//
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with PATCH /api/mcp/servers/{id} (the `UpdateServer` operationId).
@@ -13703,6 +14050,8 @@ func (c *ClientWithResponses) UpdateServerWithBodyWithResponse(ctx context.Conte
 }
 
 // UpdateServerWithResponse Change a server, which disconnects it
+//
+// A change of `autoUpdate` alone leaves it connected.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13909,6 +14258,51 @@ func (c *ClientWithResponses) TestServerToolWithResponse(ctx context.Context, id
 		return nil, err
 	}
 	return ParseTestServerToolResponse(rsp)
+}
+
+// ListUpdatesWithResponse List the changes in servers' tools, those that wait first and then newest first
+//
+// It covers the caller's personal servers and those of all their organizations. An update of what a server lists for one user is shown to that user alone.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/mcp/updates (the `ListUpdates` operationId).
+func (c *ClientWithResponses) ListUpdatesWithResponse(ctx context.Context, params *ListUpdatesParams, reqEditors ...RequestEditorFn) (*ListUpdatesResponse, error) {
+	rsp, err := c.ListUpdates(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListUpdatesResponse(rsp)
+}
+
+// ApplyUpdateWithBodyWithResponse Apply an update that waits
+//
+// It applies exactly the definitions that the update shows. An id that has been applied, or that a newer change has superseded, gets 404.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/updates (the `ApplyUpdate` operationId).
+func (c *ClientWithResponses) ApplyUpdateWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ApplyUpdateResponse, error) {
+	rsp, err := c.ApplyUpdateWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseApplyUpdateResponse(rsp)
+}
+
+// ApplyUpdateWithResponse Apply an update that waits
+//
+// It applies exactly the definitions that the update shows. An id that has been applied, or that a newer change has superseded, gets 404.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/updates (the `ApplyUpdate` operationId).
+func (c *ClientWithResponses) ApplyUpdateWithResponse(ctx context.Context, body ApplyUpdateJSONRequestBody, reqEditors ...RequestEditorFn) (*ApplyUpdateResponse, error) {
+	rsp, err := c.ApplyUpdate(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseApplyUpdateResponse(rsp)
 }
 
 // GetMeWithResponse Read the caller's account
@@ -16306,6 +16700,72 @@ func ParseTestServerToolResponse(rsp *http.Response) (*TestServerToolResponse, e
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest ToolTestReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListUpdatesResponse parses an HTTP response from a ListUpdatesWithResponse call
+func ParseListUpdatesResponse(rsp *http.Response) (*ListUpdatesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListUpdatesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest UpdateList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseApplyUpdateResponse parses an HTTP response from a ApplyUpdateWithResponse call
+func ParseApplyUpdateResponse(rsp *http.Response) (*ApplyUpdateResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ApplyUpdateResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest UpdateOutcomeReply
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

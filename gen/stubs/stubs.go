@@ -164,6 +164,12 @@ type ServerInterface interface {
 	// TestServerTool Call one of a connected server's tools by its own name
 	// (POST /api/mcp/servers/{id}/test)
 	TestServerTool(ctx echo.Context, id ID) error
+	// ListUpdates List the changes in servers' tools, those that wait first and then newest first
+	// (GET /api/mcp/updates)
+	ListUpdates(ctx echo.Context, params ListUpdatesParams) error
+	// ApplyUpdate Apply an update that waits
+	// (POST /api/mcp/updates)
+	ApplyUpdate(ctx echo.Context) error
 	// GetMe Read the caller's account
 	// (GET /api/me)
 	GetMe(ctx echo.Context) error
@@ -1098,6 +1104,54 @@ func (w *ServerInterfaceWrapper) TestServerTool(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.TestServerTool(ctx, id)
+	return err
+}
+
+// ListUpdates converts echo context to params.
+func (w *ServerInterfaceWrapper) ListUpdates(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListUpdatesParams
+	// ------------- Optional query parameter "status" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "status", ctx.QueryParams(), &params.Status, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter status: %s", err))
+	}
+
+	// ------------- Optional query parameter "serverId" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "serverId", ctx.QueryParams(), &params.ServerID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter serverId: %s", err))
+	}
+
+	// ------------- Optional query parameter "updateId" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "updateId", ctx.QueryParams(), &params.UpdateID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter updateId: %s", err))
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListUpdates(ctx, params)
+	return err
+}
+
+// ApplyUpdate converts echo context to params.
+func (w *ServerInterfaceWrapper) ApplyUpdate(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ApplyUpdate(ctx)
 	return err
 }
 
@@ -2432,6 +2486,8 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/api/tools/:name/call", wrapper.CallTool, options.OperationMiddlewares["callTool"]...)
 	router.GET(options.BaseURL+"/api/mcp/servers", wrapper.ListServers, options.OperationMiddlewares["listServers"]...)
 	router.POST(options.BaseURL+"/api/mcp/servers", wrapper.CreateServer, options.OperationMiddlewares["createServer"]...)
+	router.GET(options.BaseURL+"/api/mcp/updates", wrapper.ListUpdates, options.OperationMiddlewares["listUpdates"]...)
+	router.POST(options.BaseURL+"/api/mcp/updates", wrapper.ApplyUpdate, options.OperationMiddlewares["applyUpdate"]...)
 	router.POST(options.BaseURL+"/api/mcp/servers/batch", wrapper.BatchServers, options.OperationMiddlewares["batchServers"]...)
 	router.GET(options.BaseURL+"/api/mcp/servers/export", wrapper.ExportServers, options.OperationMiddlewares["exportServers"]...)
 	router.POST(options.BaseURL+"/api/mcp/servers/import", wrapper.ImportServers, options.OperationMiddlewares["importServers"]...)
@@ -4491,6 +4547,84 @@ type TestServerTooldefaultJSONResponse struct {
 }
 
 func (response TestServerTooldefaultJSONResponse) VisitTestServerToolResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListUpdatesRequestObject struct {
+	Params ListUpdatesParams
+}
+
+type ListUpdatesResponseObject interface {
+	VisitListUpdatesResponse(w http.ResponseWriter) error
+}
+
+type ListUpdates200JSONResponse UpdateList
+
+func (response ListUpdates200JSONResponse) VisitListUpdatesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListUpdatesdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ListUpdatesdefaultJSONResponse) VisitListUpdatesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ApplyUpdateRequestObject struct {
+	Body *ApplyUpdateJSONRequestBody
+}
+
+type ApplyUpdateResponseObject interface {
+	VisitApplyUpdateResponse(w http.ResponseWriter) error
+}
+
+type ApplyUpdate200JSONResponse UpdateOutcomeReply
+
+func (response ApplyUpdate200JSONResponse) VisitApplyUpdateResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ApplyUpdatedefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ApplyUpdatedefaultJSONResponse) VisitApplyUpdateResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -8030,6 +8164,12 @@ type StrictServerInterface interface {
 	// TestServerTool Call one of a connected server's tools by its own name
 	// (POST /api/mcp/servers/{id}/test)
 	TestServerTool(ctx context.Context, request TestServerToolRequestObject) (TestServerToolResponseObject, error)
+	// ListUpdates List the changes in servers' tools, those that wait first and then newest first
+	// (GET /api/mcp/updates)
+	ListUpdates(ctx context.Context, request ListUpdatesRequestObject) (ListUpdatesResponseObject, error)
+	// ApplyUpdate Apply an update that waits
+	// (POST /api/mcp/updates)
+	ApplyUpdate(ctx context.Context, request ApplyUpdateRequestObject) (ApplyUpdateResponseObject, error)
 	// GetMe Read the caller's account
 	// (GET /api/me)
 	GetMe(ctx context.Context, request GetMeRequestObject) (GetMeResponseObject, error)
@@ -9631,6 +9771,77 @@ func (sh *strictHandler) TestServerTool(ctx echo.Context, id ID) error {
 		return err
 	} else if validResponse, ok := response.(TestServerToolResponseObject); ok {
 		return validResponse.VisitTestServerToolResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ListUpdates operation middleware
+func (sh *strictHandler) ListUpdates(ctx echo.Context, params ListUpdatesParams) error {
+	var request ListUpdatesRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ListUpdates(ctx.Request().Context(), request.(ListUpdatesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListUpdates")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ListUpdatesResponseObject); ok {
+		return validResponse.VisitListUpdatesResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ApplyUpdate operation middleware
+func (sh *strictHandler) ApplyUpdate(ctx echo.Context) error {
+	var request ApplyUpdateRequestObject
+
+	var body ApplyUpdateJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ApplyUpdate(ctx.Request().Context(), request.(ApplyUpdateRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ApplyUpdate")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ApplyUpdateResponseObject); ok {
+		return validResponse.VisitApplyUpdateResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

@@ -32,6 +32,7 @@ func (r *Registry) Export(caller *tools.Caller) (api.Bundle, error) {
 		}
 		headers, env := valueFields(&record, location.Values)
 		definition.Headers, definition.Env = (*api.Headers)(headers), (*api.Env)(env)
+		definition.AutoUpdate = &record.AutoUpdate
 		bundle.Servers = append(bundle.Servers, definition)
 	}
 	return bundle, nil

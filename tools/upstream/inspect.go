@@ -113,7 +113,7 @@ func (r *Registry) Test(ctx context.Context, caller *tools.Caller, id string, te
 	}
 	start, entry := time.Now(), s.entry.Load()
 	var reply *wire.Message
-	err = tools.Unknown(tools.Tools, test.ToolName)
+	err = entry.ListingFor(caller.UserID).MissingTool(test.ToolName)
 	if item := entry.ListingFor(caller.UserID).Find(tools.Tools, test.ToolName); item != nil {
 		reply, err = r.gate.Call(ctx, entry, item.Tool, tools.TestCall(caller, wire.Value(test.Arguments)))
 	}

@@ -69,9 +69,10 @@ func (s *Server) Reconnect(ctx context.Context, caller *tools.Caller) error {
 	if !s.removed && s.entry.Load().UserListings[caller.UserID] != nil {
 		s.publishFor(caller.UserID, tools.AllKinds, nil)
 	}
+	err := s.forgetReviewIfCleared(ctx, caller.UserID)
 	s.changing.Unlock()
-	if !enabled || !s.isSetUp(caller) {
-		return nil
+	if err != nil || !enabled || !s.isSetUp(caller) {
+		return err
 	}
 	return s.readListsFor(ctx, caller)
 }
@@ -128,7 +129,7 @@ func (s *Server) keptListings(record *store.Server) map[string]*tools.Listing {
 			byText[string(kept.Listing)] = tools.NewListing(record.Slug, offer)
 		}
 		if listing := byText[string(kept.Listing)]; listing != nil {
-			byUser[kept.UserID] = listing
+			byUser[kept.UserID] = s.accepted(kept.UserID, listing)
 		}
 	}
 	return byUser

@@ -31,6 +31,7 @@ func (s *Server) present(caller *tools.Caller) api.Server {
 		CreatedAt: record.CreatedAt, UpdatedAt: record.UpdatedAt,
 	}
 	shown.Headers, shown.Env = valueFields(record, location.Values)
+	shown.AutoUpdate, shown.WaitingUpdates = record.AutoUpdate, s.waitingFor(caller)
 	var failure error
 	if shown.Status, failure = s.status(caller); failure != nil {
 		shown.LastError = new(s.describeFailure(caller, failure))

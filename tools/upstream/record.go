@@ -124,7 +124,7 @@ func (s *Server) adopt(from *conn, offer tools.Offer, read, announced tools.Kind
 		return context.Cause(from.life)
 	}
 	user, entry := from.lane.key.user, s.entry.Load()
-	current, changed := entry.ListingFor(user), announced
+	current, changed := entry.ListingFor(user).Unreviewed(), announced
 	for kind, entries := range current.Offer.Lists {
 		if !read.Has(tools.Kind(kind)) {
 			offer.Lists[kind] = entries
@@ -137,9 +137,13 @@ func (s *Server) adopt(from *conn, offer tools.Offer, read, announced tools.Kind
 	}
 	if user != "" {
 		if changed == 0 {
-			return nil
+			return s.confirm(user, current, read)
 		}
-		s.publishFor(user, changed, tools.NewListing(entry.Slug, offer))
+		listing, err := s.review(user, tools.NewListing(entry.Slug, offer), read)
+		if err != nil {
+			return err
+		}
+		s.publishFor(user, changed, listing)
 		return s.keepListing(user, offer)
 	}
 	s.mu.Lock()
@@ -155,11 +159,16 @@ func (s *Server) adopt(from *conn, offer tools.Offer, read, announced tools.Kind
 	if !entry.Connected {
 		changed = 0
 	}
-	s.publish(changed, "", func(entry *tools.Entry) { entry.Listing = tools.NewListing(entry.Slug, offer) })
-	return s.changeLocked(context.Background(), func(record *store.Server) error {
+	listing, err := s.review("", tools.NewListing(entry.Slug, offer), read)
+	if err != nil {
+		return err
+	}
+	s.publish(changed, "", func(entry *tools.Entry) { entry.Listing = listing })
+	err = s.changeLocked(context.Background(), func(record *store.Server) error {
 		record.Listing = encoded
 		return nil
 	})
+	return errors.Join(err, s.reviewUsersAgain())
 }
 
 // withSiblings returns a conn's list, followed by what only the same user's other conns have. Each child

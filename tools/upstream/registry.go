@@ -65,6 +65,9 @@ func Open(ctx context.Context, config Config) (*Registry, error) {
 	}
 	for _, record := range records {
 		s, err := newServer(r, record)
+		if err == nil {
+			err = s.loadReviews(ctx)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("load server %s: %w", record.Slug, err)
 		}
@@ -158,6 +161,9 @@ func (r *Registry) Create(ctx context.Context, caller *tools.Caller, definition 
 		return api.Server{}, err
 	}
 	record.OrganizationID = optional.Of(organizationID)
+	if organizationID != "" {
+		record.AutoUpdate = optional.Value(definition.AutoUpdate)
+	}
 	var s *Server
 	err = r.catalog.WithTakenSlugs(ctx, r.store, ownerOf(&record), func(taken map[string]bool) (err error) {
 		s, err = r.register(ctx, record, taken, false)
@@ -187,7 +193,7 @@ func (r *Registry) register(ctx context.Context, record store.Server, taken map[
 	return s, nil
 }
 
-// Update changes a server and disconnects it.
+// Update changes a server and disconnects it, unless only autoUpdate is given.
 func (r *Registry) Update(ctx context.Context, caller *tools.Caller, id string, change api.ServerChange) (api.Server, error) {
 	s, err := r.findManaged(caller, id)
 	if err != nil {
@@ -196,10 +202,14 @@ func (r *Registry) Update(ctx context.Context, caller *tools.Caller, id string, 
 	if change == (api.ServerChange{}) {
 		return api.Server{}, tools.Invalid("body", "has no field to change")
 	}
+	if change == (api.ServerChange{AutoUpdate: change.AutoUpdate}) {
+		err = s.setAutoUpdate(ctx, caller, change)
+		return s.present(caller), err
+	}
 	if err := s.disconnect(ctx, func(record *store.Server) error { return applyChange(caller, record, change) }); err != nil {
 		return api.Server{}, err
 	}
-	err = r.vault.Conform(ctx, s.Need())
+	err = errors.Join(r.vault.Conform(ctx, s.Need()), s.applyIfAutomatic())
 	return s.present(caller), err
 }
 

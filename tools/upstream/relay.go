@@ -46,6 +46,9 @@ func (s *Server) Call(ctx context.Context, request *tools.Request) (*wire.Messag
 	if request.Tool != nil {
 		s.count(err)
 	}
+	if request.Tool != nil && request.Tool.Outdated {
+		err = mentionUpdate(reply, err)
+	}
 	if r.watched {
 		s.watchers.ended(request, reply, err)
 	}

@@ -42,6 +42,7 @@ type Server struct {
 	renewals        singleflight.Group
 	stderr          stderrTails
 	watchers        watchers
+	reviews         reviews
 	calls, failures atomic.Int64
 
 	mu sync.Mutex

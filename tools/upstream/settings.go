@@ -39,6 +39,7 @@ func newRecord(caller *tools.Caller, definition api.NewServer) (store.Server, er
 		ID: store.NewID(IDPrefix), UserID: caller.UserID, Transport: string(definition.Transport),
 		IdleSeconds: defaultIdleSeconds, CallSeconds: tools.DefaultCallSeconds, CreatedAt: now, UpdatedAt: now,
 	}
+	record.AutoUpdate = definition.AutoUpdate == nil || *definition.AutoUpdate
 	err := applyChange(caller, &record, api.ServerChange{
 		Name: &definition.Name, EndpointURL: definition.EndpointURL, Command: definition.Command, Args: definition.Args,
 		Headers: definition.Headers, Env: definition.Env, Cwd: definition.Cwd, Shared: definition.Shared, Roots: definition.Roots,
@@ -59,6 +60,7 @@ func applyChange(caller *tools.Caller, record *store.Server, change api.ServerCh
 	optional.Assign(&record.Name, change.Name)
 	optional.Assign(&record.Shared, change.Shared)
 	optional.Assign(&record.Roots, change.Roots)
+	optional.Assign(&record.AutoUpdate, change.AutoUpdate)
 	optional.Assign(&record.IdleSeconds, change.IdleTimeout)
 	optional.Assign(&record.CallSeconds, change.CallTimeout)
 	if err := tools.CheckName(record.Name); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -94,7 +95,13 @@ func (r runs) advance(ctx context.Context) error {
 
 func (r runs) end(ctx context.Context, run *store.Run, status, cause string) error {
 	run.Status, run.Open, run.Error = status, false, optional.Of(cause)
-	return r.store.SaveRun(ctx, *run)
+	err := r.store.SaveRun(ctx, *run)
+	if err == nil && slices.Contains([]string{host.RunFailed, host.RunTimedOut, host.RunInterrupted, runDispatchFailed}, status) {
+		// The cause stays out, since it may quote a terminal.
+		text := fmt.Sprintf("A run of the automation %.100q ended as %s. It is in automations_logs as %s.", r.automation.Name, status, run.ID)
+		r.announce(tools.Event{Type: "run.failed", ID: run.ID, Owner: tools.Owner(r.automation.UserID), Text: text})
+	}
+	return err
 }
 
 // dispatch gives a waiting run to a host.

@@ -20,6 +20,8 @@ type Config struct {
 	Store   *store.Store
 	Catalog *tools.Catalog
 	Logger  *slog.Logger
+	// Announce is told of runs that fail. It must not block.
+	Announce func(tools.Event)
 	// Machine is nil unless the gateway's own machine is a host. It stays the caller's to close.
 	Machine     *host.Machine
 	MachineName string
@@ -27,9 +29,10 @@ type Config struct {
 
 // Service is the source of the built-in tools. It is safe for concurrent use.
 type Service struct {
-	Hosts  *Hosts
-	store  *store.Store
-	logger *slog.Logger
+	Hosts    *Hosts
+	store    *store.Store
+	logger   *slog.Logger
+	announce func(tools.Event)
 	// tending maps an automation's id to the *sync.Mutex of whoever is seeing to its runs.
 	tending sync.Map
 }
@@ -37,7 +40,7 @@ type Service struct {
 // Open puts the built-in tools in the catalog. Automations run while Schedule does.
 func Open(ctx context.Context, config Config) (*Service, error) {
 	hosts := &Hosts{store: config.Store, catalog: config.Catalog, machine: config.Machine, machineName: config.MachineName}
-	s := &Service{Hosts: hosts, store: config.Store, logger: config.Logger}
+	s := &Service{Hosts: hosts, store: config.Store, logger: config.Logger, announce: config.Announce}
 	listed := listings()
 	config.Catalog.Builtin = &tools.Entry{ID: "builtin", Owner: tools.Everyone, Source: s, Connected: true, Listing: listed.all}
 	config.Catalog.BuiltinFor = func(caller *tools.Caller) *tools.Listing {
