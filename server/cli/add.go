@@ -39,6 +39,7 @@ type mcpFlags struct {
 	Cwd         string   `placeholder:"DIR" help:"Where the command starts."`
 	Shared      bool     `help:"Let all users share one child or session."`
 	Roots       bool     `help:"Offer clients' roots to the server."`
+	AutoUpdate  *bool    `negatable:"" help:"Apply changes in its tools without review (default: only for a personal server)."`
 	IdleTimeout string   `placeholder:"10m|never" help:"Stop the server after this long without use (default 10m)."`
 	NoConnect   bool     `help:"Register the server and leave it disconnected."`
 }
@@ -46,7 +47,7 @@ type mcpFlags struct {
 func (f mcpFlags) given() []string {
 	return givenFlags(map[string]bool{
 		"--url": f.URL != "", "--env": f.Env != nil, "--cwd": f.Cwd != "", "--shared": f.Shared, "--roots": f.Roots,
-		"--idle-timeout": f.IdleTimeout != "", "--no-connect": f.NoConnect, "--issuer": f.Issuer != "",
+		"--idle-timeout": f.IdleTimeout != "", "--no-connect": f.NoConnect, "--issuer": f.Issuer != "", "--auto-update": f.AutoUpdate != nil,
 	})
 }
 
@@ -165,7 +166,7 @@ func (c *addCommand) definition() (definition api.NewServer, err error) {
 	if err != nil {
 		return definition, err
 	}
-	definition.Name = c.Name
+	definition.Name, definition.AutoUpdate = c.Name, c.AutoUpdate
 	definition.Shared, definition.Roots = optional.Of(c.Shared), optional.Of(c.Roots)
 	if c.IdleTimeout == never {
 		definition.IdleTimeout = new(0)

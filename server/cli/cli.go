@@ -29,6 +29,7 @@ type commands struct {
 	Connect     connectCommand      `cmd:"" help:"Start servers and offer their tools."`
 	Disconnect  disconnectCommand   `cmd:"" help:"Stop servers and withdraw their tools."`
 	Status      statusCommand       `cmd:"" help:"List the servers and REST APIs, or show one in detail."`
+	Updates     updateCommands      `cmd:"" help:"List, show and apply the changes in servers' tools."`
 	Tools       toolsCommand        `cmd:"" help:"List the tools that clients see."`
 	Call        callCommand         `cmd:"" help:"Call a tool."`
 	Import      importCommand       `cmd:"" help:"Register the servers of a client's configuration file or of an export."`

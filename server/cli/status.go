@@ -53,7 +53,9 @@ func (c *statusCommand) Run(ctx context.Context, t terminal, data dataDir) error
 	if !slices.ContainsFunc(sources, func(s source) bool { return s.org.ID != "" }) {
 		rows.drop("OWNER")
 	}
-	return rows.print(t.out)
+	err = rows.print(t.out)
+	printWaitingUpdates(t.out, sources...)
+	return err
 }
 
 // sourceState is what status shows of either kind of source.
@@ -124,6 +126,7 @@ func describe(ctx context.Context, w io.Writer, g *gateway, s source) error {
 		return err
 	}
 	if s.server != nil {
+		printWaitingUpdates(w, s)
 		printProblems(w, s.server.Problems)
 		printStderr(w, s.server.Stderr)
 	}
@@ -145,6 +148,7 @@ func describeServer(rows *table, server api.Server) {
 	}
 	rows.field("Shared", strconv.FormatBool(server.Shared))
 	rows.field("Roots", strconv.FormatBool(server.Roots))
+	rows.field("Auto update", strconv.FormatBool(server.AutoUpdate))
 	rows.field("Idle timeout", describeSeconds(server.IdleTimeout))
 }
 
