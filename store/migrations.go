@@ -16,6 +16,7 @@ var migrations = []*gormigrate.Migration{
 	{ID: "0003_sign_in", Migrate: createSignIn},
 	{ID: "0004_work", Migrate: createWork},
 	{ID: "0005_approvals_toolsets", Migrate: createControl},
+	{ID: "0007_updates", Migrate: createUpdates},
 }
 
 func migrate(db *gorm.DB) error {
