@@ -24,6 +24,10 @@ type Call struct {
 	StartedUs  int64
 	DurationUs int64
 	Outcome    string
+	// OwnerID is the organization whose source was called or whose thing was changed, if there is one.
+	OwnerID string
+	// TargetID is what a change acted on or created. Tool then names the operation.
+	TargetID string
 }
 
 // CallID returns the lowest id of a call that started at t. The low bits tell apart calls of one microsecond.
@@ -34,6 +38,7 @@ const callsPerInsert = 64
 
 var callColumns = []string{
 	"id", "user_id", "organization_id", "credential_id", "via", "action", "source_id", "tool", "started_us", "duration_us", "outcome",
+	"owner_id",
 }
 
 // SaveCalls stores calls in one durable transaction. A call that is already there gets its new duration
@@ -58,11 +63,14 @@ func (s *Store) SaveCalls(ctx context.Context, calls []Call) error {
 		values = values[:0]
 		for _, c := range batch {
 			values = append(values,
-				c.ID, c.UserID, c.OrganizationID, c.CredentialID, c.Via, c.Action, c.SourceID, c.Tool, c.StartedUs, c.DurationUs, c.Outcome)
+				c.ID, c.UserID, c.OrganizationID, c.CredentialID, c.Via, c.Action, c.SourceID, c.Tool, c.StartedUs, c.DurationUs, c.Outcome, c.OwnerID)
 		}
 		if _, err := insert.ExecContext(ctx, values...); err != nil {
 			return err
 		}
+	}
+	if err := s.saveSubjects(ctx, tx, calls); err != nil {
+		return err
 	}
 	return tx.Commit()
 }
@@ -96,8 +104,10 @@ func (s *Store) PruneCalls(ctx context.Context, before time.Time, keep int) erro
 	const step = 5000
 	for {
 		result := db.Where("id IN (?)", db.Model(&Call{}).Select("id").Where("id < ?", oldestKept).Limit(step)).Delete(&Call{})
-		if result.Error != nil || result.RowsAffected < step {
+		if result.Error != nil {
 			return result.Error
+		} else if result.RowsAffected < step {
+			return pruneJournal(db, oldestKept)
 		}
 	}
 }

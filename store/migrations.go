@@ -15,6 +15,7 @@ var migrations = []*gormigrate.Migration{
 	{ID: "0002_integrations", Migrate: createIntegrations},
 	{ID: "0003_sign_in", Migrate: createSignIn},
 	{ID: "0004_work", Migrate: createWork},
+	{ID: "0006_call_log", Migrate: extendCallLog},
 }
 
 func migrate(db *gorm.DB) error {

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"gorm.io/driver/sqlite"
@@ -41,6 +42,8 @@ type Store struct {
 	db    *gorm.DB
 	pool  *sql.DB
 	clock func() time.Time
+	// ownerQuery caches the statement of OrganizationOf.
+	ownerQuery atomic.Pointer[string]
 	// Sealer holds the installation's secret key.
 	Sealer *Sealer
 }
