@@ -3,6 +3,8 @@
 # Schemas use only keywords that both of kin-openapi's validators enforce (`enum`, never `const`);
 # a test keeps that list. A security requirement names the scope that a key needs.
 # `x-body-limit` raises an operation's limit on the request body, in bytes, from 4 MiB.
+# An operation with the scope manage, other than a GET, is logged as a change unless it has `x-logged: false`.
+# docs/logs.md has that extension's other forms.
 openapi: 3.1.0
 info:
   title: Toolyard API
@@ -34,6 +36,7 @@ tags:
   - {name: integrations, description: "REST APIs, imported from their OpenAPI documents."}
   - {name: connections, description: The caller's own secrets and sign-ins for servers and REST APIs.}
   - {name: hosts, description: The machines on which the built-in tools run terminals and coding agents.}
+  - {name: logs, description: The log of tool calls and of changes to configuration.}
   - {name: accounts, description: "Users, and the keys and connected clients that act for them."}
   - {name: organizations, description: "Organizations with their members, invitations and OAuth clients."}
   - {name: oauth, description: The OAuth 2.1 authorization server. Errors take the form of its RFCs.}
@@ -270,6 +273,7 @@ paths:
   /api/mcp/servers/batch:
     post:
       operationId: batchServers
+      x-logged: {items: /data, unless: {action: health}}
       tags: [servers]
       summary: Connect, disconnect or check several servers at once
       requestBody:
@@ -302,6 +306,7 @@ paths:
   /api/mcp/servers/import:
     post:
       operationId: importServers
+      x-logged: {items: /data/servers, unless: {dryRun: true}}
       tags: [servers]
       summary: Register the servers of a bundle as personal servers
       description: Nothing is connected, whatever the bundle says. One bad entry does not stop the others.
@@ -374,6 +379,7 @@ paths:
       - $ref: "#/components/parameters/Id"
     post:
       operationId: testServerTool
+      x-logged: false
       tags: [servers]
       summary: Call one of a connected server's tools by its own name
       requestBody:
@@ -449,6 +455,7 @@ paths:
       - $ref: "#/components/parameters/Id"
     post:
       operationId: readServerResource
+      x-logged: false
       tags: [servers]
       summary: Read a resource
       description: "`data.contents` holds entries with `uri`, `mimeType`, and `text` or `blob`."
@@ -470,6 +477,7 @@ paths:
       responses: *itemList
     post:
       operationId: getServerPrompt
+      x-logged: false
       tags: [servers]
       summary: Fill in a prompt
       description: "`data.messages` holds entries with `role` and `content`."
@@ -483,6 +491,7 @@ paths:
   /api/openapi/parse:
     post:
       operationId: parseDocument
+      x-logged: false
       tags: [integrations]
       summary: Read an OpenAPI document's operations, and store nothing
       x-body-limit: 134217728
@@ -559,6 +568,7 @@ paths:
       responses: *oneIntegration
     delete:
       operationId: deleteIntegration
+      x-logged: {knownSource: true}
       tags: [integrations]
       summary: Remove an integration
       description: An unknown id succeeds too.
@@ -585,6 +595,7 @@ paths:
       - $ref: "#/components/parameters/Id"
     post:
       operationId: testIntegration
+      x-logged: false
       tags: [integrations]
       summary: Send the request of one endpoint
       description: It runs even if it is disabled or requires approval, and is recorded in the call log.
@@ -600,6 +611,7 @@ paths:
   /api/openapi/test-raw:
     post:
       operationId: testEndpoint
+      x-logged: false
       tags: [integrations]
       summary: Send the request of an endpoint that is not stored
       x-body-limit: 33554432
@@ -624,6 +636,7 @@ paths:
         default: {$ref: "#/components/responses/Failure"}
     post:
       operationId: createKey
+      x-logged: {personal: true}
       tags: [accounts]
       summary: Make a key for the caller
       parameters:
@@ -645,10 +658,70 @@ paths:
       - $ref: "#/components/parameters/Id"
     delete:
       operationId: revokeKey
+      x-logged: {personal: true}
       tags: [accounts]
       summary: Revoke one of the caller's keys
       description: The next request with that key fails, and its open streams close.
       responses: *done
+  /api/logs:
+    parameters: &logFilters
+      - {name: user, in: query, description: "A user's id, email address or name, or an OAuth client's id.", schema: {type: string, maxLength: 200}}
+      - {name: source, in: query, description: "A source's id or slug.", schema: {type: string, maxLength: 200}}
+      - {name: tool, in: query, description: "A tool's name at its source, or the operation of a change.", schema: {type: string, maxLength: 200}}
+      - {name: outcome, in: query, description: "As in LogEntry.", schema: {type: string, maxLength: 200}}
+      - {name: action, in: query, description: "As in LogEntry.", schema: {type: string, maxLength: 200}}
+      - {name: via, in: query, description: "As in LogEntry.", schema: {type: string, maxLength: 200}}
+      - {name: organizationId, in: query, description: "Only the calls of this organization's sources and the changes to it.", schema: {type: string, maxLength: 200}}
+      - {name: since, in: query, description: "Only what started at this time or later.", schema: {type: string, format: date-time}}
+      - {name: until, in: query, description: "Only what started before this time.", schema: {type: string, format: date-time}}
+    get:
+      operationId: listLogs
+      tags: [logs]
+      summary: Read a page of the log
+      description: >-
+        People see their own rows, an organization's owners and admins also its rows, and operators all.
+        One page searches at most 50,000 rows, so it may be short or empty and still have a `nextCursor`.
+      parameters:
+        - {name: limit, in: query, description: "100 by default. A value above 1,000 counts as 1,000.", schema: {type: integer, minimum: 1}}
+        - {name: cursor, in: query, description: The `nextCursor` of the page before., schema: {type: string, maxLength: 200}}
+      responses:
+        "200":
+          description: "The rows, newest first."
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/LogPage"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/logs/follow:
+    parameters: *logFilters
+    get:
+      operationId: followLogs
+      tags: [logs]
+      summary: Stream rows as they are written
+      description: >-
+        Each event's data is a LogEntry. A write that takes a while comes twice under one `id`: as `unknown`,
+        and with its outcome. Event ids are cursors. With no cursor, the stream starts now.
+      parameters:
+        - {name: cursor, in: query, description: "A page's `followCursor`, or an event's id.", schema: {type: string, maxLength: 200}}
+        - {name: Last-Event-ID, in: header, description: Takes precedence over `cursor`., schema: {type: string, maxLength: 200}}
+      responses:
+        "200":
+          description: "The stream. It ends when the credential is revoked or the gateway stops."
+          content:
+            text/event-stream:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/logs/export:
+    parameters: *logFilters
+    get:
+      operationId: exportLogs
+      tags: [logs]
+      summary: Export the log as JSON Lines
+      responses:
+        "200":
+          description: "A LogEntry on each line, oldest first. An export that cannot be finished breaks the connection."
+          content:
+            application/x-ndjson: {}
+        default: {$ref: "#/components/responses/Failure"}
   /api/grants:
     get:
       operationId: listGrants
@@ -994,6 +1067,7 @@ paths:
       - $ref: "#/components/parameters/Id"
     put:
       operationId: setConnectionSecrets
+      x-logged: {personal: true}
       tags: [connections]
       summary: Set the caller's own secrets for a server or a REST API
       description: Secrets that are not named keep their values.
@@ -1011,6 +1085,7 @@ paths:
         default: {$ref: "#/components/responses/Failure"}
     delete:
       operationId: clearConnection
+      x-logged: {personal: true}
       tags: [connections]
       summary: Forget the caller's own secrets and sign-in for a server or a REST API
       responses: *done
@@ -2321,6 +2396,34 @@ components:
           items: {type: string, enum: [mcp, manage], x-go-type: string}
           x-go-type-skip-optional-pointer: true
         organizationId: {type: string, maxLength: 200, description: The default is that of the caller's credential.}
+    LogEntry:
+      type: object
+      description: A tool call or a change. It holds no arguments, results, bodies or secrets.
+      required: [id, startedAt, durationUs, userId, via, action, outcome]
+      properties:
+        id: {type: string, description: A number above 2^53 that grows with the start time.}
+        startedAt: {type: string, format: date-time}
+        durationUs: {type: integer, format: int64}
+        userId: {type: string, description: "A user, or an OAuth client that acts as itself."}
+        userName: {type: string, description: "Absent once the user is gone.", x-go-type-skip-optional-pointer: true}
+        credentialId: {type: string, description: "The key, the grant or the session.", x-go-type-skip-optional-pointer: true}
+        organizationId: {type: string, description: "Whose source was called, or whose thing was changed. Absent for personal ones and built-in tools.", x-go-type-skip-optional-pointer: true}
+        via: {type: string, description: "The interface, such as mcp, rest, test, console or shell."}
+        action: {type: string, description: "read or write for a tool call, change, or another act such as export."}
+        sourceId: {type: string, description: "The server, the REST API or builtin.", x-go-type-skip-optional-pointer: true}
+        sourceSlug: {type: string, description: "Absent once the source is gone.", x-go-type-skip-optional-pointer: true}
+        tool: {type: string, description: "The source's own name for the tool.", x-go-type-skip-optional-pointer: true}
+        operation: {type: string, description: "What a change did, such as createServer.", x-go-type-skip-optional-pointer: true}
+        targetId: {type: string, description: "What a change acted on or created.", x-go-type-skip-optional-pointer: true}
+        outcome: {type: string, description: "Such as ok, tool_error, input_required, refused, failed, timeout, cancelled or unknown."}
+    LogPage:
+      type: object
+      required: [success, data, followCursor]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/LogEntry"}}
+        nextCursor: {type: string, description: "Absent on the last page.", x-go-type-skip-optional-pointer: true}
+        followCursor: {type: string, description: Following from here misses nothing that was written after this page.}
     Grant:
       type: object
       description: What a user allowed one client, or what an organization's own client uses.

@@ -9,6 +9,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	. "github.com/toolyard-mcp/toolyard/server/gatewaytest"
 	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -153,6 +154,9 @@ func TestCallLog(t *testing.T) {
 	logged := func() string {
 		var lines []string
 		for _, call := range slices.Backward(Must(g.Store.Calls(t.Context(), 1000))) {
+			if call.Action == tools.ActionChange {
+				continue
+			}
 			if call.UserID != g.Member.UserID || call.CredentialID == "" || call.StartedUs == 0 || call.Tool != "" && call.SourceID != added.ID {
 				t.Errorf("the row %+v does not say who called what when", call)
 			}

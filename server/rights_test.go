@@ -33,6 +33,7 @@ var rules = map[string][]string{
 	"uffyyyy": {
 		"batchServers", "exportServers", "importServers", "watchServerProgress", "parseDocument", "testEndpoint",
 		"listKeys", "getMe", "listOrganizations", "listConnections", "listHosts",
+		"listLogs", "followLogs", "exportLogs",
 	},
 	"uffyyyf": {"listServers", "listIntegrations", "createKey", "enrollHost"},
 	"ufffyyf": {"createServer", "createIntegration", "listGrants"},

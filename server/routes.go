@@ -30,6 +30,8 @@ type route struct {
 	bodyLimit    int64
 	// rpc is set if the body is JSON-RPC.
 	rpc *rpcSchemas
+	// logged is set if the operation is logged as a change.
+	logged *logging
 }
 
 type parameter struct {
@@ -50,7 +52,7 @@ func routesOf(contract *openapi3.T) []*route {
 	rpc := &rpcSchemas{request: schemas["JsonRpcRequest"].Value, response: schemas["JsonRpcResponse"].Value, batch: schemas["JsonRpcBatch"].Value}
 	var routes []*route
 	for _, item := range contract.Paths.Map() {
-		for _, operation := range item.Operations() {
+		for method, operation := range item.Operations() {
 			r := &route{id: operation.OperationID, bodyLimit: anonymousBodyLimit}
 			security := contract.Security
 			if operation.Security != nil {
@@ -75,6 +77,7 @@ func routesOf(contract *openapi3.T) []*route {
 			if r.body == schemas["JsonRpcPayload"].Value {
 				r.rpc = rpc
 			}
+			r.logged = loggingOf(method, r.scope, operation)
 			routes = append(routes, r)
 		}
 	}

@@ -95,10 +95,11 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	catalog := new(tools.Catalog)
 	s := &Server{
 		config: config, closing: make(chan struct{}), drained: make(chan struct{}),
-		auth: auth.New(config.Store), limiter: auth.NewLimiter(config.RateLimit), catalog: new(tools.Catalog),
-		gate:   &tools.Gate{Log: tools.NewCallLog(config.Store, config.Retention, config.Logger), Announce: func(tools.Event) {}},
+		auth: auth.New(config.Store), limiter: auth.NewLimiter(config.RateLimit), catalog: catalog,
+		gate:   &tools.Gate{Log: tools.NewCallLog(config.Store, catalog, config.Retention, config.Logger), Announce: func(tools.Event) {}},
 		egress: egress.NewPolicy(config.Egress),
 	}
 	identity := wire.Object{{Name: "name", Value: wire.String(productName)}, {Name: "version", Value: wire.String(config.Version)}}.Value()
@@ -148,7 +149,7 @@ func (s *Server) openAccounts(ctx context.Context, contract *openapi3.T) (err er
 	}
 	s.accounts = auth.NewAccounts(auth.AccountsConfig{
 		Store: config.Store, Authenticator: s.auth, Catalog: s.catalog, Origin: config.URL.String(),
-		NoPasswords: config.NoPasswords, Provider: provider,
+		NoPasswords: config.NoPasswords, Provider: provider, Log: s.gate.Log,
 		Left: func(ctx context.Context, userID, organizationID string) error {
 			return errors.Join(s.work.Hosts.Reload(ctx), s.vault.Leave(ctx, userID, organizationID))
 		},
@@ -175,9 +176,13 @@ func (s *Server) route(contract *openapi3.T) {
 			admission[route.id] = append(admission[route.id], s.speakOAuth(route))
 		}
 		admission[route.id] = append(admission[route.id], s.admit(route))
+		if route.logged != nil {
+			admission[route.id] = append(admission[route.id], s.logChange(route))
+		}
 	}
 	s.console = &console.Console{
 		URL: s.config.URL, Sealer: s.config.Store.Sealer, Accounts: s.accounts, OAuth: s.oauth, Vault: s.vault, Servers: s.servers, Explain: s.explain,
+		Log: s.gate.Log,
 	}
 	s.console.Route(s.echo)
 	stubs.RegisterHandlersWithOptions(s.echo, stubs.NewStrictHandler(s, nil), stubs.RegisterHandlersOptions{OperationMiddlewares: admission})

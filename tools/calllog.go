@@ -29,12 +29,15 @@ type Retention struct {
 
 // CallLog writes the log in batches. Calls that wait for the disk at the same time share one commit.
 type CallLog struct {
-	store  *store.Store
-	logger *slog.Logger
-	lastID atomic.Int64
-	wake   chan struct{}
-	stop   context.CancelFunc
-	done   sync.WaitGroup
+	store    *store.Store
+	catalog  *Catalog
+	logger   *slog.Logger
+	lastID   atomic.Int64
+	wake     chan struct{}
+	stop     context.CancelFunc
+	done     sync.WaitGroup
+	journal  journal
+	refusals refusals
 
 	mu      sync.Mutex
 	pending []store.Call
@@ -47,14 +50,16 @@ type commit struct {
 	err  error
 	// waited holds the ids of the rows whose calls wait for this commit.
 	waited map[int64]bool
+	// synced is set if a reader waits for it.
+	synced bool
 }
 
 func newCommit() *commit { return &commit{done: make(chan struct{}), waited: map[int64]bool{}} }
 
 // NewCallLog starts writing and pruning, until Close.
-func NewCallLog(db *store.Store, retention Retention, logger *slog.Logger) *CallLog {
+func NewCallLog(db *store.Store, catalog *Catalog, retention Retention, logger *slog.Logger) *CallLog {
 	ctx, stop := context.WithCancel(context.Background())
-	l := &CallLog{store: db, logger: logger, wake: make(chan struct{}, 1), stop: stop, next: newCommit()}
+	l := &CallLog{store: db, catalog: catalog, logger: logger, wake: make(chan struct{}, 1), stop: stop, next: newCommit()}
 	l.done.Go(func() { l.write(ctx) })
 	l.done.Go(func() { l.prune(ctx, retention) })
 	return l
@@ -123,8 +128,12 @@ func (l *CallLog) write(ctx context.Context) {
 		case <-ctx.Done():
 		}
 		spare = l.flush(spare, newCommit())
+		if time.Since(l.journal.written) > journalEvery {
+			l.writeJournal()
+		}
 	}
 	l.flush(spare, nil)
+	l.writeJournal()
 }
 
 // flush saves the pending rows. The slices take turns, so it takes one and returns the other.
@@ -136,7 +145,10 @@ func (l *CallLog) flush(spare []store.Call, following *commit) []store.Call {
 	if len(rows) > 0 {
 		// Rows in id order append to the table, where others would split its pages.
 		slices.SortFunc(rows, func(a, b store.Call) int { return cmp.Compare(a.ID, b.ID) })
-		current.err = l.store.SaveCalls(context.Background(), rows)
+		current.err = l.save(rows)
+	}
+	if current.synced {
+		l.writeJournal()
 	}
 	close(current.done)
 	if current.err != nil {

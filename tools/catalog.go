@@ -38,6 +38,8 @@ type Catalog struct {
 
 	current atomic.Pointer[snapshot]
 	naming  sync.Mutex
+	// owners maps an id to its Owner even after the source is removed, since its last calls are logged later.
+	owners sync.Map
 
 	mu       sync.Mutex
 	watchers map[*watcher]struct{}
@@ -63,6 +65,7 @@ type watcher struct {
 // Publish adds or replaces an entry and tells those who see it which lists changed.
 // With a user id, it tells only that user.
 func (c *Catalog) Publish(entry *Entry, changed KindSet, userID string) {
+	c.owners.Store(entry.ID, entry.Owner)
 	c.update(entry, changed, userID, func(entries map[string]*Entry) { entries[entry.ID] = entry })
 }
 

@@ -978,6 +978,62 @@ type ListProblem struct {
 	Reason  string `json:"reason"`
 }
 
+// LogEntry A tool call or a change. It holds no arguments, results, bodies or secrets.
+type LogEntry struct {
+	// Action read or write for a tool call, change, or another act such as export.
+	Action string `json:"action"`
+
+	// CredentialID The key, the grant or the session.
+	CredentialID string `json:"credentialId,omitempty"`
+	DurationUs   int64  `json:"durationUs"`
+
+	// ID A number above 2^53 that grows with the start time.
+	ID string `json:"id"`
+
+	// Operation What a change did, such as createServer.
+	Operation string `json:"operation,omitempty"`
+
+	// OrganizationID Whose source was called, or whose thing was changed. Absent for personal ones and built-in tools.
+	OrganizationID string `json:"organizationId,omitempty"`
+
+	// Outcome Such as ok, tool_error, input_required, refused, failed, timeout, cancelled or unknown.
+	Outcome string `json:"outcome"`
+
+	// SourceID The server, the REST API or builtin.
+	SourceID string `json:"sourceId,omitempty"`
+
+	// SourceSlug Absent once the source is gone.
+	SourceSlug string    `json:"sourceSlug,omitempty"`
+	StartedAt  time.Time `json:"startedAt"`
+
+	// TargetID What a change acted on or created.
+	TargetID string `json:"targetId,omitempty"`
+
+	// Tool The source's own name for the tool.
+	Tool string `json:"tool,omitempty"`
+
+	// UserID A user, or an OAuth client that acts as itself.
+	UserID string `json:"userId"`
+
+	// UserName Absent once the user is gone.
+	UserName string `json:"userName,omitempty"`
+
+	// Via The interface, such as mcp, rest, test, console or shell.
+	Via string `json:"via"`
+}
+
+// LogPage defines model for LogPage.
+type LogPage struct {
+	Data []LogEntry `json:"data"`
+
+	// FollowCursor Following from here misses nothing that was written after this page.
+	FollowCursor string `json:"followCursor"`
+
+	// NextCursor Absent on the last page.
+	NextCursor string `json:"nextCursor,omitempty"`
+	Success    bool   `json:"success"`
+}
+
 // McpFault defines model for McpFault.
 type McpFault struct {
 	union json.RawMessage
@@ -1803,6 +1859,108 @@ type EnrollHostParams struct {
 type CreateKeyParams struct {
 	// XOrganizationID Takes precedence over `organizationId`. The caller must be a member.
 	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
+}
+
+// ListLogsParams defines parameters for ListLogs.
+type ListLogsParams struct {
+	// Limit 100 by default. A value above 1,000 counts as 1,000.
+	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `nextCursor` of the page before.
+	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// User A user's id, email address or name, or an OAuth client's id.
+	User *string `form:"user,omitempty" json:"user,omitempty"`
+
+	// Source A source's id or slug.
+	Source *string `form:"source,omitempty" json:"source,omitempty"`
+
+	// Tool A tool's name at its source, or the operation of a change.
+	Tool *string `form:"tool,omitempty" json:"tool,omitempty"`
+
+	// Outcome As in LogEntry.
+	Outcome *string `form:"outcome,omitempty" json:"outcome,omitempty"`
+
+	// Action As in LogEntry.
+	Action *string `form:"action,omitempty" json:"action,omitempty"`
+
+	// Via As in LogEntry.
+	Via *string `form:"via,omitempty" json:"via,omitempty"`
+
+	// OrganizationID Only the calls of this organization's sources and the changes to it.
+	OrganizationID *string `form:"organizationId,omitempty" json:"organizationId,omitempty"`
+
+	// Since Only what started at this time or later.
+	Since *time.Time `form:"since,omitempty" json:"since,omitempty"`
+
+	// Until Only what started before this time.
+	Until *time.Time `form:"until,omitempty" json:"until,omitempty"`
+}
+
+// ExportLogsParams defines parameters for ExportLogs.
+type ExportLogsParams struct {
+	// User A user's id, email address or name, or an OAuth client's id.
+	User *string `form:"user,omitempty" json:"user,omitempty"`
+
+	// Source A source's id or slug.
+	Source *string `form:"source,omitempty" json:"source,omitempty"`
+
+	// Tool A tool's name at its source, or the operation of a change.
+	Tool *string `form:"tool,omitempty" json:"tool,omitempty"`
+
+	// Outcome As in LogEntry.
+	Outcome *string `form:"outcome,omitempty" json:"outcome,omitempty"`
+
+	// Action As in LogEntry.
+	Action *string `form:"action,omitempty" json:"action,omitempty"`
+
+	// Via As in LogEntry.
+	Via *string `form:"via,omitempty" json:"via,omitempty"`
+
+	// OrganizationID Only the calls of this organization's sources and the changes to it.
+	OrganizationID *string `form:"organizationId,omitempty" json:"organizationId,omitempty"`
+
+	// Since Only what started at this time or later.
+	Since *time.Time `form:"since,omitempty" json:"since,omitempty"`
+
+	// Until Only what started before this time.
+	Until *time.Time `form:"until,omitempty" json:"until,omitempty"`
+}
+
+// FollowLogsParams defines parameters for FollowLogs.
+type FollowLogsParams struct {
+	// Cursor A page's `followCursor`, or an event's id.
+	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// User A user's id, email address or name, or an OAuth client's id.
+	User *string `form:"user,omitempty" json:"user,omitempty"`
+
+	// Source A source's id or slug.
+	Source *string `form:"source,omitempty" json:"source,omitempty"`
+
+	// Tool A tool's name at its source, or the operation of a change.
+	Tool *string `form:"tool,omitempty" json:"tool,omitempty"`
+
+	// Outcome As in LogEntry.
+	Outcome *string `form:"outcome,omitempty" json:"outcome,omitempty"`
+
+	// Action As in LogEntry.
+	Action *string `form:"action,omitempty" json:"action,omitempty"`
+
+	// Via As in LogEntry.
+	Via *string `form:"via,omitempty" json:"via,omitempty"`
+
+	// OrganizationID Only the calls of this organization's sources and the changes to it.
+	OrganizationID *string `form:"organizationId,omitempty" json:"organizationId,omitempty"`
+
+	// Since Only what started at this time or later.
+	Since *time.Time `form:"since,omitempty" json:"since,omitempty"`
+
+	// Until Only what started before this time.
+	Until *time.Time `form:"until,omitempty" json:"until,omitempty"`
+
+	// LastEventID Takes precedence over `cursor`.
+	LastEventID *string `json:"Last-Event-ID,omitempty"`
 }
 
 // ListServersParams defines parameters for ListServers.

@@ -14,6 +14,7 @@ import (
 
 // AccountsConfig is what Accounts works with.
 type AccountsConfig struct {
+	Log           *tools.CallLog
 	Store         *store.Store
 	Authenticator *Authenticator
 	Catalog       *tools.Catalog

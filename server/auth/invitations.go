@@ -122,6 +122,13 @@ func (a *Accounts) accept(ctx context.Context, invitation Invitation, user store
 }
 
 func (a *Accounts) join(ctx context.Context, joining store.Joining) (member store.Member, err error) {
+	change, err := a.Log.Begin(ctx, &tools.Caller{UserID: joining.User.ID, OrganizationID: joining.OrganizationID}, tools.Act{
+		Via: tools.ViaConsole, Operation: "joinOrganization", IDs: []string{joining.OrganizationID, joining.InvitationID},
+	})
+	if err != nil {
+		return member, err
+	}
+	defer func() { change.EndAs(member.UserID, err) }()
 	err = a.Catalog.WithDistinctSlugs(joining.User.ID, joining.OrganizationID, func() error {
 		member, err = a.Store.Join(context.WithoutCancel(ctx), joining)
 		return err

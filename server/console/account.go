@@ -5,6 +5,7 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/server/auth"
+	"github.com/toolyard-mcp/toolyard/tools"
 )
 
 // overview is all that a user's own page shows.
@@ -42,14 +43,22 @@ func (c *Console) renderAccount(v *visit, refusal error) (err error) {
 
 func (c *Console) changeAccount(v *visit) error {
 	profile := auth.Profile{Name: v.form.Get("name"), Email: v.form.Get("email")}
-	if err := c.Accounts.ChangeAccount(v.ctx(), v.session, profile, v.form.Get("current"), v.form.Get("password")); err != nil {
+	act := tools.Act{Operation: "changeAccount", IDs: []string{v.caller().UserID}}
+	if v.form.Get("password") != "" {
+		act.Operation = "changePassword"
+	}
+	err := v.record(act, func() error {
+		return c.Accounts.ChangeAccount(v.ctx(), v.session, profile, v.form.Get("current"), v.form.Get("password"))
+	})
+	if err != nil {
 		return c.renderAccount(v, err)
 	}
 	return v.redirect(accountPath + "?saved")
 }
 
 func (c *Console) revokeGrant(v *visit) error {
-	if err := c.OAuth.RevokeGrant(v.ctx(), v.caller(), v.Param("id")); err != nil {
+	act := tools.Act{Operation: "revokeGrant", IDs: []string{v.Param("id")}}
+	if err := v.record(act, func() error { return c.OAuth.RevokeGrant(v.ctx(), v.caller(), v.Param("id")) }); err != nil {
 		return c.renderAccount(v, err)
 	}
 	return v.redirect(accountPath)

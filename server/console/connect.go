@@ -41,7 +41,7 @@ func (c *Console) changeConnection(v *visit) (err error) {
 	case action == "sign-in":
 		next, err = c.Servers.BeginSignIn(v.ctx(), v.caller(), id)
 	case action == "forget":
-		err = c.Vault.Clear(v.ctx(), v.caller(), id)
+		err = v.record(personalAct("clearConnection", id), func() error { return c.Vault.Clear(v.ctx(), v.caller(), id) })
 	default:
 		err = c.saveSecrets(v, id)
 	}
@@ -58,7 +58,11 @@ func (c *Console) saveSecrets(v *visit, id string) error {
 			change.Secrets[name] = v.form.Get(field)
 		}
 	}
-	saved, err := c.Vault.SetSecrets(v.ctx(), v.caller(), id, change)
+	var saved api.Connection
+	err := v.record(personalAct("setConnectionSecrets", id), func() (err error) {
+		saved, err = c.Vault.SetSecrets(v.ctx(), v.caller(), id, change)
+		return err
+	})
 	if err == nil && saved.Problem != "" {
 		return tools.Errorf(tools.CodeConnectFailed, "it is saved, but %s", saved.Problem)
 	}
@@ -66,7 +70,13 @@ func (c *Console) saveSecrets(v *visit, id string) error {
 }
 
 func (c *Console) finishSignIn(v *visit) error {
+	change, err := c.Log.Begin(v.ctx(), v.caller(), tools.Act{Via: tools.ViaConsole, Operation: "signInToServer", Personal: true})
+	if err != nil {
+		return err
+	}
 	id, err := c.Servers.FinishSignIn(v.ctx(), v.caller(), v.QueryParams())
+	change.Reached(v.ctx(), id)
+	change.End(err)
 	switch {
 	case id == "":
 		return err

@@ -58,7 +58,11 @@ func (c *Console) decide(v *visit) error {
 		if v.form.Get("decision") != "allow" {
 			return v.redirect(request.Deny())
 		}
-		back, err := request.Allow(v.ctx(), v.session, v.form.Get("organization"), v.form.Get("hosts") == "yes")
+		var back string
+		err := v.record(tools.Act{Operation: "allowClient", IDs: []string{v.form.Get("organization"), request.Client.ID}}, func() (err error) {
+			back, err = request.Allow(v.ctx(), v.session, v.form.Get("organization"), v.form.Get("hosts") == "yes")
+			return err
+		})
 		if err != nil {
 			return err
 		}

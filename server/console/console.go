@@ -28,6 +28,7 @@ type Console struct {
 	OAuth    *oauth.Server
 	Vault    *personal.Vault
 	Servers  *upstream.Registry
+	Log      *tools.CallLog
 	// Explain returns what a user may be told of an error, and its status.
 	Explain func(error, echo.Context) (*tools.Error, int)
 

@@ -97,7 +97,8 @@ func (c *Console) returnFromProvider(v *visit) error {
 		return err
 	}
 	if sent.LinkTo != "" {
-		if err := c.Accounts.Link(v.ctx(), sent.LinkTo, person); err != nil {
+		act := tools.Act{Operation: "linkProvider", IDs: []string{sent.LinkTo}}
+		if err := v.record(act, func() error { return c.Accounts.Link(v.ctx(), sent.LinkTo, person) }); err != nil {
 			return err
 		}
 		return v.redirect(accountPath + "?saved")
