@@ -31,6 +31,7 @@ type commands struct {
 	Status      statusCommand       `cmd:"" help:"List the servers and REST APIs, or show one in detail."`
 	Tools       toolsCommand        `cmd:"" help:"List the tools that clients see."`
 	Call        callCommand         `cmd:"" help:"Call a tool."`
+	Logs        logsCommand         `cmd:"" help:"Show, follow or export the log of tool calls and changes."`
 	Import      importCommand       `cmd:"" help:"Register the servers of a client's configuration file or of an export."`
 	Setup       setupCommand        `cmd:"" help:"Print or write the configuration that points a client at the gateway."`
 	Stdio       stdioCommand        `cmd:"" help:"Speak MCP on stdin and stdout, for clients that only start commands."`

@@ -11,6 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/tools"
 )
 
 type keyCommands struct {
@@ -69,7 +70,11 @@ func (c *keyCreateCommand) writeToStore(ctx context.Context, data dataDir) (key 
 	if err != nil {
 		return "", err
 	}
-	_, key, err = db.CreateKey(ctx, operator, c.Name, c.Scopes)
+	err = tools.RecordFromShell(ctx, db, operator, "createKey", func() (string, error) {
+		created, value, err := db.CreateKey(ctx, operator, c.Name, c.Scopes)
+		key = value
+		return created.ID, err
+	})
 	return key, err
 }
 

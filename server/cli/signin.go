@@ -9,9 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/server"
 	"github.com/toolyard-mcp/toolyard/server/auth"
 	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
 )
 
@@ -77,6 +79,10 @@ func operatorLink(ctx context.Context, db *store.Store, origin string) (string, 
 	if err != nil {
 		return "", err
 	}
-	link, err := auth.NewLoginLink(ctx, db, origin, auth.LoginLink{UserID: operator.UserID})
+	var link api.Link
+	err = tools.RecordFromShell(ctx, db, operator, "createLoginLink", func() (_ string, err error) {
+		link, err = auth.NewLoginLink(ctx, db, origin, auth.LoginLink{UserID: operator.UserID})
+		return operator.UserID, err
+	})
 	return link.URL, err
 }
