@@ -101,10 +101,11 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	catalog := new(tools.Catalog)
 	s := &Server{
 		config: config, closing: make(chan struct{}), drained: make(chan struct{}),
-		auth: auth.New(config.Store), limiter: auth.NewLimiter(config.RateLimit), catalog: new(tools.Catalog),
-		gate:   &tools.Gate{Log: tools.NewCallLog(config.Store, config.Retention, config.Logger)},
+		auth: auth.New(config.Store), limiter: auth.NewLimiter(config.RateLimit), catalog: catalog,
+		gate:   &tools.Gate{Log: tools.NewCallLog(config.Store, catalog, config.Retention, config.Logger)},
 		egress: egress.NewPolicy(config.Egress),
 	}
 	s.webhook = webhook.Start(config.Webhook, s.egress, config.Logger)
@@ -165,7 +166,7 @@ func (s *Server) openAccounts(ctx context.Context, contract *openapi3.T) (err er
 	}
 	s.accounts = auth.NewAccounts(auth.AccountsConfig{
 		Store: config.Store, Authenticator: s.auth, Catalog: s.catalog, Origin: config.URL.String(),
-		NoPasswords: config.NoPasswords, Provider: provider,
+		NoPasswords: config.NoPasswords, Provider: provider, Log: s.gate.Log,
 		Left: func(ctx context.Context, userID, organizationID string) error {
 			return errors.Join(s.work.Hosts.Reload(ctx), s.gate.Approvals.Reload(ctx), s.vault.Leave(ctx, userID, organizationID))
 		},
@@ -192,6 +193,9 @@ func (s *Server) route(contract *openapi3.T) {
 			admission[route.id] = append(admission[route.id], s.speakOAuth(route))
 		}
 		admission[route.id] = append(admission[route.id], s.admit(route))
+		if route.logged != nil {
+			admission[route.id] = append(admission[route.id], s.logChange(route))
+		}
 	}
 	s.console = &console.Console{
 		URL: s.config.URL, Sealer: s.config.Store.Sealer, Accounts: s.accounts, OAuth: s.oauth, Vault: s.vault, Servers: s.servers, Gate: s.gate, Explain: s.explain,

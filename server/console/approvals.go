@@ -5,10 +5,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools"
 )
 
-const (
-	approvalsPath = "/approvals"
-	viaPages      = "console"
-)
+const approvalsPath = "/approvals"
 
 func (c *Console) showApprovals(v *visit) error {
 	open, err := c.Gate.ListApprovals(v.ctx(), v.caller(), false)
@@ -36,11 +33,11 @@ func (c *Console) decideApproval(v *visit) (err error) {
 	id, span := v.Param("id"), api.ApprovalSpan(v.form.Get("allow"))
 	switch action := v.form.Get("action"); {
 	case action == "revoke":
-		err = c.Gate.RevokeApproval(v.ctx(), v.caller(), viaPages, id)
+		err = c.Gate.RevokeApproval(v.ctx(), v.caller(), tools.ViaConsole, id)
 	case action == "approve" && span.Valid():
-		_, err = c.Gate.Decide(v.ctx(), v.caller(), viaPages, id, api.ApprovalDecision{Decision: api.DecisionApprove, Allow: &span})
+		_, err = c.Gate.Decide(v.ctx(), v.caller(), tools.ViaConsole, id, api.ApprovalDecision{Decision: api.DecisionApprove, Allow: &span})
 	case action == "deny":
-		_, err = c.Gate.Decide(v.ctx(), v.caller(), viaPages, id, api.ApprovalDecision{Decision: api.DecisionDeny})
+		_, err = c.Gate.Decide(v.ctx(), v.caller(), tools.ViaConsole, id, api.ApprovalDecision{Decision: api.DecisionDeny})
 	default:
 		err = tools.Invalid("allow", "must be once, hour or always")
 	}
