@@ -3,6 +3,8 @@
 # Schemas use only keywords that both of kin-openapi's validators enforce (`enum`, never `const`);
 # a test keeps that list. A security requirement names the scope that a key needs.
 # `x-body-limit` raises an operation's limit on the request body, in bytes, from 4 MiB.
+# An operation with the scope manage, other than a GET, is logged as a change unless it has `x-logged: false`.
+# docs/logs.md has that extension's other forms.
 openapi: 3.1.0
 info:
   title: Toolyard API
@@ -31,12 +33,14 @@ tags:
   - {name: mcp, description: The Model Context Protocol over HTTP.}
   - {name: tools, description: The same tools as plain JSON.}
   - {name: servers, description: The MCP servers behind the gateway.}
+  - {name: updates, description: "Changes in the servers' tools, and their review."}
   - {name: integrations, description: "REST APIs, imported from their OpenAPI documents."}
   - {name: compositions, description: "Graphs of tool calls, published as tools, and their runs."}
   - {name: connections, description: The caller's own secrets and sign-ins for servers and REST APIs.}
   - {name: toolsets, description: Chosen sets of tools with endpoints of their own.}
   - {name: approvals, description: Calls that are held until a person decides.}
   - {name: hosts, description: The machines on which the built-in tools run terminals and coding agents.}
+  - {name: logs, description: The log of tool calls and of changes to configuration.}
   - {name: accounts, description: "Users, and the keys and connected clients that act for them."}
   - {name: organizations, description: "Organizations with their members, invitations and OAuth clients."}
   - {name: oauth, description: The OAuth 2.1 authorization server. Errors take the form of its RFCs.}
@@ -324,9 +328,49 @@ paths:
       responses:
         "201": {$ref: "#/components/responses/OneServer"}
         default: {$ref: "#/components/responses/Failure"}
+  /api/mcp/updates:
+    get:
+      operationId: listUpdates
+      tags: [updates]
+      summary: List the changes in servers' tools, those that wait first and then newest first
+      description: >-
+        It covers the caller's personal servers and those of all their organizations. An update of what a
+        server lists for one user is shown to that user alone.
+      parameters:
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/UpdateStatus"}}
+        - {name: serverId, in: query, schema: {type: string, maxLength: 200}}
+        - {name: updateId, in: query, schema: {type: string, maxLength: 200}}
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: The updates, 200 at most.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/UpdateList"}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: applyUpdate
+      tags: [updates]
+      summary: Apply an update that waits
+      description: >-
+        It applies exactly the definitions that the update shows. An id that has been applied, or that a
+        newer change has superseded, gets 404.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/UpdateChoice"}
+      responses:
+        "200":
+          description: What was applied.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/UpdateOutcomeReply"}
+        default: {$ref: "#/components/responses/Failure"}
   /api/mcp/servers/batch:
     post:
       operationId: batchServers
+      x-logged: {items: /data, unless: {action: health}}
       tags: [servers]
       summary: Connect, disconnect or check several servers at once
       requestBody:
@@ -359,6 +403,7 @@ paths:
   /api/mcp/servers/import:
     post:
       operationId: importServers
+      x-logged: {items: /data/servers, unless: {dryRun: true}}
       tags: [servers]
       summary: Register the servers of a bundle as personal servers
       description: Nothing is connected, whatever the bundle says. One bad entry does not stop the others.
@@ -388,6 +433,7 @@ paths:
       operationId: updateServer
       tags: [servers]
       summary: Change a server, which disconnects it
+      description: A change of `autoUpdate` alone leaves it connected.
       requestBody:
         required: true
         content:
@@ -431,6 +477,7 @@ paths:
       - $ref: "#/components/parameters/Id"
     post:
       operationId: testServerTool
+      x-logged: false
       tags: [servers]
       summary: Call one of a connected server's tools by its own name
       requestBody:
@@ -506,6 +553,7 @@ paths:
       - $ref: "#/components/parameters/Id"
     post:
       operationId: readServerResource
+      x-logged: false
       tags: [servers]
       summary: Read a resource
       description: "`data.contents` holds entries with `uri`, `mimeType`, and `text` or `blob`."
@@ -527,6 +575,7 @@ paths:
       responses: *itemList
     post:
       operationId: getServerPrompt
+      x-logged: false
       tags: [servers]
       summary: Fill in a prompt
       description: "`data.messages` holds entries with `role` and `content`."
@@ -718,6 +767,7 @@ paths:
   /api/openapi/parse:
     post:
       operationId: parseDocument
+      x-logged: false
       tags: [integrations]
       summary: Read an OpenAPI document's operations, and store nothing
       x-body-limit: 134217728
@@ -794,6 +844,7 @@ paths:
       responses: *oneIntegration
     delete:
       operationId: deleteIntegration
+      x-logged: {knownSource: true}
       tags: [integrations]
       summary: Remove an integration
       description: An unknown id succeeds too.
@@ -820,6 +871,7 @@ paths:
       - $ref: "#/components/parameters/Id"
     post:
       operationId: testIntegration
+      x-logged: false
       tags: [integrations]
       summary: Send the request of one endpoint
       description: It runs even if it is disabled or requires approval, and is recorded in the call log.
@@ -835,6 +887,7 @@ paths:
   /api/openapi/test-raw:
     post:
       operationId: testEndpoint
+      x-logged: false
       tags: [integrations]
       summary: Send the request of an endpoint that is not stored
       x-body-limit: 33554432
@@ -859,6 +912,7 @@ paths:
         default: {$ref: "#/components/responses/Failure"}
     post:
       operationId: createKey
+      x-logged: {personal: true}
       tags: [accounts]
       summary: Make a key for the caller
       parameters:
@@ -880,10 +934,70 @@ paths:
       - $ref: "#/components/parameters/Id"
     delete:
       operationId: revokeKey
+      x-logged: {personal: true}
       tags: [accounts]
       summary: Revoke one of the caller's keys
       description: The next request with that key fails, and its open streams close.
       responses: *done
+  /api/logs:
+    parameters: &logFilters
+      - {name: user, in: query, description: "A user's id, email address or name, or an OAuth client's id.", schema: {type: string, maxLength: 200}}
+      - {name: source, in: query, description: "A source's id or slug.", schema: {type: string, maxLength: 200}}
+      - {name: tool, in: query, description: "A tool's name at its source, or the operation of a change.", schema: {type: string, maxLength: 200}}
+      - {name: outcome, in: query, description: "As in LogEntry.", schema: {type: string, maxLength: 200}}
+      - {name: action, in: query, description: "As in LogEntry.", schema: {type: string, maxLength: 200}}
+      - {name: via, in: query, description: "As in LogEntry.", schema: {type: string, maxLength: 200}}
+      - {name: organizationId, in: query, description: "Only the calls of this organization's sources and the changes to it.", schema: {type: string, maxLength: 200}}
+      - {name: since, in: query, description: "Only what started at this time or later.", schema: {type: string, format: date-time}}
+      - {name: until, in: query, description: "Only what started before this time.", schema: {type: string, format: date-time}}
+    get:
+      operationId: listLogs
+      tags: [logs]
+      summary: Read a page of the log
+      description: >-
+        People see their own rows, an organization's owners and admins also its rows, and operators all.
+        One page searches at most 50,000 rows, so it may be short or empty and still have a `nextCursor`.
+      parameters:
+        - {name: limit, in: query, description: "100 by default. A value above 1,000 counts as 1,000.", schema: {type: integer, minimum: 1}}
+        - {name: cursor, in: query, description: The `nextCursor` of the page before., schema: {type: string, maxLength: 200}}
+      responses:
+        "200":
+          description: "The rows, newest first."
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/LogPage"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/logs/follow:
+    parameters: *logFilters
+    get:
+      operationId: followLogs
+      tags: [logs]
+      summary: Stream rows as they are written
+      description: >-
+        Each event's data is a LogEntry. A write that takes a while comes twice under one `id`: as `unknown`,
+        and with its outcome. Event ids are cursors. With no cursor, the stream starts now.
+      parameters:
+        - {name: cursor, in: query, description: "A page's `followCursor`, or an event's id.", schema: {type: string, maxLength: 200}}
+        - {name: Last-Event-ID, in: header, description: Takes precedence over `cursor`., schema: {type: string, maxLength: 200}}
+      responses:
+        "200":
+          description: "The stream. It ends when the credential is revoked or the gateway stops."
+          content:
+            text/event-stream:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/logs/export:
+    parameters: *logFilters
+    get:
+      operationId: exportLogs
+      tags: [logs]
+      summary: Export the log as JSON Lines
+      responses:
+        "200":
+          description: "A LogEntry on each line, oldest first. An export that cannot be finished breaks the connection."
+          content:
+            application/x-ndjson: {}
+        default: {$ref: "#/components/responses/Failure"}
   /api/grants:
     get:
       operationId: listGrants
@@ -1241,6 +1355,7 @@ paths:
         default: {$ref: "#/components/responses/Failure"}
     post:
       operationId: decideApproval
+      x-logged: false
       tags: [approvals]
       summary: Approve or deny a held call
       description: For those who manage its source, with another credential than the call's.
@@ -1258,6 +1373,7 @@ paths:
         default: {$ref: "#/components/responses/Failure"}
     delete:
       operationId: revokeApproval
+      x-logged: false
       tags: [approvals]
       summary: Take back a request or an approval and what it allows
       responses: *done
@@ -1347,6 +1463,7 @@ paths:
       - $ref: "#/components/parameters/Id"
     put:
       operationId: setConnectionSecrets
+      x-logged: {personal: true}
       tags: [connections]
       summary: Set the caller's own secrets for a server or a REST API
       description: Secrets that are not named keep their values.
@@ -1364,6 +1481,7 @@ paths:
         default: {$ref: "#/components/responses/Failure"}
     delete:
       operationId: clearConnection
+      x-logged: {personal: true}
       tags: [connections]
       summary: Forget the caller's own secrets and sign-in for a server or a REST API
       responses: *done
@@ -2087,6 +2205,7 @@ components:
         cwd: {$ref: "#/components/schemas/Cwd"}
         shared: {$ref: "#/components/schemas/Shared"}
         roots: {$ref: "#/components/schemas/Roots"}
+        autoUpdate: {$ref: "#/components/schemas/AutoUpdate"}
         idleTimeout: {$ref: "#/components/schemas/IdleTimeout"}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
         connectOnCreate: {type: [boolean, "null"], description: The default is false., x-omitempty: true}
@@ -2110,6 +2229,7 @@ components:
         cwd: {$ref: "#/components/schemas/Cwd"}
         shared: {$ref: "#/components/schemas/Shared"}
         roots: {$ref: "#/components/schemas/Roots"}
+        autoUpdate: {$ref: "#/components/schemas/AutoUpdate"}
         idleTimeout: {$ref: "#/components/schemas/IdleTimeout"}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
     Server:
@@ -2118,7 +2238,8 @@ components:
         Credentials read `__REDACTED__`. A member who may not change the server sees only the program's
         name or the URL's origin.
       required: [id, slug, userId, organizationId, name, transport, endpointUrl, command, args, headers, env, cwd,
-        shared, roots, idleTimeout, callTimeout, status, cachedTools, problems, lastError, stderr, createdAt, updatedAt]
+        shared, roots, idleTimeout, callTimeout, status, cachedTools, problems, lastError, stderr, createdAt, updatedAt,
+        autoUpdate, waitingUpdates]
       properties:
         id: {type: string}
         slug: {type: string, description: "Fixed at creation. On /mcp a tool is named <slug>__<tool>."}
@@ -2134,6 +2255,8 @@ components:
         cwd: {type: [string, "null"]}
         shared: {type: boolean}
         roots: {type: boolean}
+        autoUpdate: {type: boolean}
+        waitingUpdates: {type: array, description: The ids of the updates that wait and that the caller may see., items: {type: string}}
         idleTimeout: {type: integer}
         callTimeout: {type: integer}
         oauth: {$ref: "#/components/schemas/UpstreamClient"}
@@ -2178,6 +2301,76 @@ components:
       properties:
         success: {type: boolean}
         data: {type: array, items: {$ref: "#/components/schemas/Server"}}
+
+    AutoUpdate:
+      type: boolean
+      description: >-
+        Apply changes in the server's tools at once. The default is true for a personal server and false for
+        an organization's. Turning it on applies what waits.
+    UpdateStatus: {type: string, enum: [waiting, applied]}
+    Update:
+      type: object
+      description: A change in a server's tools.
+      required: [id, serverId, serverName, serverSlug, userId, status, detectedAt, appliedAt, appliedBy, changes,
+        affectedSkillIds, affectedSkillNames]
+      properties:
+        id: {type: string}
+        serverId: {type: string}
+        serverName: {type: string}
+        serverSlug: {type: string}
+        userId: {type: [string, "null"], description: Set if it changes only what the server lists for this user.}
+        status: {$ref: "#/components/schemas/UpdateStatus"}
+        detectedAt: {type: string, format: date-time}
+        appliedAt: {type: [string, "null"], format: date-time}
+        appliedBy: {type: [string, "null"], description: "A user's id, or null if no person applied it."}
+        changes: {type: array, items: {$ref: "#/components/schemas/ToolChange"}}
+        affectedSkillIds: {type: array, description: Always empty., items: {type: string}}
+        affectedSkillNames: {type: array, description: Always empty., items: {type: string}}
+    ToolChange:
+      type: object
+      description: One tool's change. `oldDef` is null for an added tool, and `newDef` for a removed one.
+      required: [toolName, kind, oldDef, newDef, summary]
+      properties:
+        toolName: {type: string}
+        kind:
+          type: string
+          description: The first of these that applies.
+          enum: [added, removed, schema_changed, description_changed, metadata_changed]
+        oldDef: {$ref: "#/components/schemas/RawValue"}
+        newDef: {$ref: "#/components/schemas/RawValue"}
+        summary: {type: string}
+    UpdateList:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/Update"}}
+    UpdateChoice:
+      type: object
+      required: [updateId]
+      properties:
+        updateId: {type: string, minLength: 1, maxLength: 200}
+        toolNames:
+          type: array
+          description: Apply only these tools' changes, by the server's own names. The default is all.
+          minItems: 1
+          items: {type: string}
+          x-go-type-skip-optional-pointer: true
+    UpdateOutcome:
+      type: object
+      required: [updateId, changesApplied, skillsUpdated, errors]
+      properties:
+        updateId: {type: string}
+        changesApplied: {type: integer}
+        remainingUpdateId: {type: string, description: The update that holds the changes that still wait., x-go-type-skip-optional-pointer: true}
+        skillsUpdated: {type: integer, description: Always 0.}
+        errors: {type: array, description: One for each of `toolNames` that the update does not change., items: {type: string}}
+    UpdateOutcomeReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/UpdateOutcome"}
 
     ToolTest:
       type: object
@@ -2850,6 +3043,34 @@ components:
           x-go-type-skip-optional-pointer: true
         organizationId: {type: string, maxLength: 200, description: The default is that of the caller's credential.}
         toolset: {type: string, minLength: 1, maxLength: 200, description: "The name or id of the only toolset that it may call, at any endpoint."}
+    LogEntry:
+      type: object
+      description: A tool call or a change. It holds no arguments, results, bodies or secrets.
+      required: [id, startedAt, durationUs, userId, via, action, outcome]
+      properties:
+        id: {type: string, description: A number above 2^53 that grows with the start time.}
+        startedAt: {type: string, format: date-time}
+        durationUs: {type: integer, format: int64}
+        userId: {type: string, description: "A user, or an OAuth client that acts as itself."}
+        userName: {type: string, description: "Absent once the user is gone.", x-go-type-skip-optional-pointer: true}
+        credentialId: {type: string, description: "The key, the grant or the session.", x-go-type-skip-optional-pointer: true}
+        organizationId: {type: string, description: "Whose source was called, or whose thing was changed. Absent for personal ones and built-in tools.", x-go-type-skip-optional-pointer: true}
+        via: {type: string, description: "The interface, such as mcp, rest, test, console or shell."}
+        action: {type: string, description: "read or write for a tool call, change, approve, deny, revoke_approval or export."}
+        sourceId: {type: string, description: "The server, the REST API or builtin.", x-go-type-skip-optional-pointer: true}
+        sourceSlug: {type: string, description: "Absent once the source is gone.", x-go-type-skip-optional-pointer: true}
+        tool: {type: string, description: "The source's own name for the tool.", x-go-type-skip-optional-pointer: true}
+        operation: {type: string, description: "What a change did, such as createServer.", x-go-type-skip-optional-pointer: true}
+        targetId: {type: string, description: "What a change acted on or created.", x-go-type-skip-optional-pointer: true}
+        outcome: {type: string, description: "Such as ok, tool_error, input_required, held, refused, failed, timeout, cancelled or unknown."}
+    LogPage:
+      type: object
+      required: [success, data, followCursor]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/LogEntry"}}
+        nextCursor: {type: string, description: "Absent on the last page.", x-go-type-skip-optional-pointer: true}
+        followCursor: {type: string, description: Following from here misses nothing that was written after this page.}
     Grant:
       type: object
       description: What a user allowed one client, or what an organization's own client uses.

@@ -33,7 +33,8 @@ var rules = map[string][]string{
 	// These act on the caller's own things, or answer alike for any id.
 	"uffyyyy": {
 		"batchServers", "exportServers", "importServers", "watchServerProgress", "parseDocument", "testEndpoint",
-		"listKeys", "getMe", "listOrganizations", "listConnections", "listHosts",
+		"listKeys", "getMe", "listOrganizations", "listConnections", "listHosts", "listUpdates",
+		"listLogs", "followLogs", "exportLogs",
 	},
 	"uffyyyf": {"listServers", "listIntegrations", "createKey", "enrollHost", "listCompositions"},
 	"ufffyyf": {"createServer", "createIntegration", "listGrants", "createComposition"},
@@ -43,7 +44,7 @@ var rules = map[string][]string{
 		"getComposition", "runComposition", "listCompositionRuns",
 	},
 	"ufffyyn": {
-		"updateServer", "deleteServer", "connectServer", "disconnectServer", "discoverServer", "testServerTool",
+		"updateServer", "deleteServer", "connectServer", "disconnectServer", "discoverServer", "testServerTool", "applyUpdate",
 		"updateIntegration", "refreshIntegration", "testIntegration",
 		"updateComposition", "deleteComposition", "publishComposition",
 		"updateOrganization", "updateMember", "removeMember", "listInvitations", "createInvitation", "revokeInvitation",
@@ -65,6 +66,8 @@ type stage struct {
 	callers []*User
 	// ids holds the id for each kind of path, by the segment before it.
 	ids map[string]string
+	// waitingUpdate makes an update that waits, and returns its id.
+	waitingUpdate func() string
 }
 
 func newStage(t *testing.T) stage {
@@ -88,6 +91,11 @@ func newStage(t *testing.T) stage {
 			"invitations": idOf(g.Do("POST", organizationPath(g.User)+"/invitations", "{}")),
 			"clients":     idOf(g.Do("POST", organizationPath(g.User)+"/clients", `{"name":"program"}`)),
 		},
+		func() string {
+			up := addChangeable(t, g, nil)
+			up.offer(ToolJSON("new"))
+			return g.Server(up.ID).WaitingUpdates[0]
+		},
 	}
 }
 
@@ -105,6 +113,9 @@ func (s stage) try(caller *User, o operation) byte {
 		}
 	}
 	body := strings.ReplaceAll(o.validBody(), `"owner"`, `"admin"`)
+	if o.OperationID == "applyUpdate" {
+		body = `{"updateId":"` + s.waitingUpdate() + `"}`
+	}
 	response, err := caller.Open(o.method, strings.Join(segments, "/"), body, "X-Organization-Id", s.Member.OrganizationID, "Content-Type", o.mediaType)
 	if err != nil {
 		return '!'

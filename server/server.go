@@ -33,6 +33,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/rest"
 	"github.com/toolyard-mcp/toolyard/tools/upstream"
 	"github.com/toolyard-mcp/toolyard/tools/validate"
+	"github.com/toolyard-mcp/toolyard/tools/webhook"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 	"github.com/toolyard-mcp/toolyard/tools/work"
 )
@@ -65,6 +66,7 @@ type Config struct {
 	RateLimit int
 	Retention tools.Retention
 	Egress    egress.Config
+	Webhook   webhook.Config
 	Version   string
 	// Logger may be nil.
 	Logger *slog.Logger
@@ -87,6 +89,7 @@ type Server struct {
 	catalog      *tools.Catalog
 	gate         *tools.Gate
 	egress       *egress.Policy
+	webhook      *webhook.Sender
 	servers      *upstream.Registry
 	integrations *rest.Registry
 	work         *work.Service
@@ -102,12 +105,15 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	catalog := new(tools.Catalog)
 	s := &Server{
 		config: config, closing: make(chan struct{}), drained: make(chan struct{}),
-		auth: auth.New(config.Store), limiter: auth.NewLimiter(config.RateLimit), catalog: new(tools.Catalog),
-		gate:   &tools.Gate{Log: tools.NewCallLog(config.Store, config.Retention, config.Logger), Announce: func(tools.Event) {}},
+		auth: auth.New(config.Store), limiter: auth.NewLimiter(config.RateLimit), catalog: catalog,
+		gate:   &tools.Gate{Log: tools.NewCallLog(config.Store, catalog, config.Retention, config.Logger)},
 		egress: egress.NewPolicy(config.Egress),
 	}
+	s.webhook = webhook.Start(config.Webhook, s.egress, config.Logger)
+	s.gate.Announce = s.webhook.Announce
 	identity := wire.Object{{Name: "name", Value: wire.String(productName)}, {Name: "version", Value: wire.String(config.Version)}}.Value()
 	s.vault, err = personal.Open(ctx, config.Store, s.catalog, config.URL.String())
 	if err == nil {
@@ -117,7 +123,9 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		err = s.toolsets.Reload(ctx)
 	}
 	if err == nil {
-		s.work, err = work.Open(ctx, work.Config{Store: config.Store, Catalog: s.catalog, Logger: config.Logger, Machine: config.Machine, MachineName: config.MachineName})
+		s.work, err = work.Open(ctx, work.Config{
+			Store: config.Store, Catalog: s.catalog, Logger: config.Logger, Announce: s.gate.Announce, Machine: config.Machine, MachineName: config.MachineName,
+		})
 	}
 	if err == nil {
 		err = s.openAccounts(ctx, contract)
@@ -139,6 +147,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	if err != nil {
 		s.gate.Log.Close()
+		s.webhook.Close()
 		return nil, err
 	}
 	s.dispatcher = mcp.NewDispatcher(mcp.Config{
@@ -167,7 +176,7 @@ func (s *Server) openAccounts(ctx context.Context, contract *openapi3.T) (err er
 	}
 	s.accounts = auth.NewAccounts(auth.AccountsConfig{
 		Store: config.Store, Authenticator: s.auth, Catalog: s.catalog, Origin: config.URL.String(),
-		NoPasswords: config.NoPasswords, Provider: provider,
+		NoPasswords: config.NoPasswords, Provider: provider, Log: s.gate.Log,
 		Left: func(ctx context.Context, userID, organizationID string) error {
 			s.compositions.Leave(userID, organizationID)
 			return errors.Join(s.work.Hosts.Reload(ctx), s.gate.Approvals.Reload(ctx), s.vault.Leave(ctx, userID, organizationID))
@@ -195,6 +204,9 @@ func (s *Server) route(contract *openapi3.T) {
 			admission[route.id] = append(admission[route.id], s.speakOAuth(route))
 		}
 		admission[route.id] = append(admission[route.id], s.admit(route))
+		if route.logged != nil {
+			admission[route.id] = append(admission[route.id], s.logChange(route))
+		}
 	}
 	s.console = &console.Console{
 		URL: s.config.URL, Sealer: s.config.Store.Sealer, Accounts: s.accounts, OAuth: s.oauth, Vault: s.vault, Servers: s.servers, Gate: s.gate, Explain: s.explain,
@@ -247,6 +259,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	drain(time.Second) // For the errors of the calls that were cut off.
 	err = errors.Join(err, web.Close())
 	s.gate.Log.Close()
+	s.webhook.Close()
 	s.egress.Close()
 	return err
 }

@@ -16,6 +16,8 @@ var migrations = []*gormigrate.Migration{
 	{ID: "0003_sign_in", Migrate: createSignIn},
 	{ID: "0004_work", Migrate: createWork},
 	{ID: "0005_approvals_toolsets", Migrate: createControl},
+	{ID: "0006_call_log", Migrate: extendCallLog},
+	{ID: "0007_updates", Migrate: createUpdates},
 	{ID: "0008_compositions", Migrate: createCompositions},
 }
 

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"gorm.io/driver/sqlite"
@@ -43,6 +44,8 @@ type Store struct {
 	// unsynced commits without waiting for the disk. The next commit of pool takes its rows there.
 	unsynced *sql.DB
 	clock    func() time.Time
+	// ownerQuery caches the statement of OrganizationOf.
+	ownerQuery atomic.Pointer[string]
 	// Sealer holds the installation's secret key.
 	Sealer *Sealer
 }

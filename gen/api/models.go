@@ -415,6 +415,33 @@ func (e Style) Valid() bool {
 	}
 }
 
+// Defines values for ToolChangeKind.
+const (
+	ToolChangeKindAdded              ToolChangeKind = "added"
+	ToolChangeKindDescriptionChanged ToolChangeKind = "description_changed"
+	ToolChangeKindMetadataChanged    ToolChangeKind = "metadata_changed"
+	ToolChangeKindRemoved            ToolChangeKind = "removed"
+	ToolChangeKindSchemaChanged      ToolChangeKind = "schema_changed"
+)
+
+// Valid indicates whether the value is a known member of the ToolChangeKind enum.
+func (e ToolChangeKind) Valid() bool {
+	switch e {
+	case ToolChangeKindAdded:
+		return true
+	case ToolChangeKindDescriptionChanged:
+		return true
+	case ToolChangeKindMetadataChanged:
+		return true
+	case ToolChangeKindRemoved:
+		return true
+	case ToolChangeKindSchemaChanged:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ToolsetMode.
 const (
 	ToolsetModeList   ToolsetMode = "list"
@@ -445,6 +472,24 @@ func (e Transport) Valid() bool {
 	case TransportSSE:
 		return true
 	case TransportSTDIO:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for UpdateStatus.
+const (
+	UpdateStatusApplied UpdateStatus = "applied"
+	UpdateStatusWaiting UpdateStatus = "waiting"
+)
+
+// Valid indicates whether the value is a known member of the UpdateStatus enum.
+func (e UpdateStatus) Valid() bool {
+	switch e {
+	case UpdateStatusApplied:
+		return true
+	case UpdateStatusWaiting:
 		return true
 	default:
 		return false
@@ -584,6 +629,9 @@ type AuthorizationServerMetadata struct {
 	TokenEndpointAuthSigningAlgValuesSupported      []string  `json:"token_endpoint_auth_signing_alg_values_supported"`
 	UserinfoEndpoint                                string    `json:"userinfo_endpoint"`
 }
+
+// AutoUpdate Apply changes in the server's tools at once. The default is true for a personal server and false for an organization's. Turning it on applies what waits.
+type AutoUpdate = bool
 
 // BaseURL What each endpoint's path is added to.
 type BaseURL = string
@@ -1399,6 +1447,62 @@ type ListProblem struct {
 	Reason  string `json:"reason"`
 }
 
+// LogEntry A tool call or a change. It holds no arguments, results, bodies or secrets.
+type LogEntry struct {
+	// Action read or write for a tool call, change, approve, deny, revoke_approval or export.
+	Action string `json:"action"`
+
+	// CredentialID The key, the grant or the session.
+	CredentialID string `json:"credentialId,omitempty"`
+	DurationUs   int64  `json:"durationUs"`
+
+	// ID A number above 2^53 that grows with the start time.
+	ID string `json:"id"`
+
+	// Operation What a change did, such as createServer.
+	Operation string `json:"operation,omitempty"`
+
+	// OrganizationID Whose source was called, or whose thing was changed. Absent for personal ones and built-in tools.
+	OrganizationID string `json:"organizationId,omitempty"`
+
+	// Outcome Such as ok, tool_error, input_required, held, refused, failed, timeout, cancelled or unknown.
+	Outcome string `json:"outcome"`
+
+	// SourceID The server, the REST API or builtin.
+	SourceID string `json:"sourceId,omitempty"`
+
+	// SourceSlug Absent once the source is gone.
+	SourceSlug string    `json:"sourceSlug,omitempty"`
+	StartedAt  time.Time `json:"startedAt"`
+
+	// TargetID What a change acted on or created.
+	TargetID string `json:"targetId,omitempty"`
+
+	// Tool The source's own name for the tool.
+	Tool string `json:"tool,omitempty"`
+
+	// UserID A user, or an OAuth client that acts as itself.
+	UserID string `json:"userId"`
+
+	// UserName Absent once the user is gone.
+	UserName string `json:"userName,omitempty"`
+
+	// Via The interface, such as mcp, rest, test, console or shell.
+	Via string `json:"via"`
+}
+
+// LogPage defines model for LogPage.
+type LogPage struct {
+	Data []LogEntry `json:"data"`
+
+	// FollowCursor Following from here misses nothing that was written after this page.
+	FollowCursor string `json:"followCursor"`
+
+	// NextCursor Absent on the last page.
+	NextCursor string `json:"nextCursor,omitempty"`
+	Success    bool   `json:"success"`
+}
+
 // McpFault defines model for McpFault.
 type McpFault struct {
 	union json.RawMessage
@@ -1560,6 +1664,9 @@ type NewServer struct {
 
 	// Args For STDIO, words that follow those of `command`, each taken as it is.
 	Args *Args `json:"args,omitempty"`
+
+	// AutoUpdate Apply changes in the server's tools at once. The default is true for a personal server and false for an organization's. Turning it on applies what waits.
+	AutoUpdate *AutoUpdate `json:"autoUpdate,omitempty"`
 
 	// CallTimeout Seconds that a call may go without a result or progress. The default is 120.
 	CallTimeout *CallTimeout `json:"callTimeout,omitempty"`
@@ -1879,6 +1986,7 @@ type Server struct {
 	// ApprovalOverrides Whether a tool needs approval whatever the level, by the server's own name for it.
 	ApprovalOverrides *ApprovalOverrides `json:"approvalOverrides,omitempty"`
 	Args              []string           `json:"args"`
+	AutoUpdate        bool               `json:"autoUpdate"`
 	CachedTools       []CachedTool       `json:"cachedTools"`
 	CallTimeout       int                `json:"callTimeout"`
 	Command           *string            `json:"command"`
@@ -1915,6 +2023,9 @@ type Server struct {
 	Transport Transport `json:"transport"`
 	UpdatedAt time.Time `json:"updatedAt"`
 	UserID    string    `json:"userId"`
+
+	// WaitingUpdates The ids of the updates that wait and that the caller may see.
+	WaitingUpdates []string `json:"waitingUpdates"`
 }
 
 // ServerChange Give at least one field. A value sent back as it was masked keeps what is stored. A new origin in `endpointUrl` drops the stored headers, `oauth` and every user's own secrets.
@@ -1927,6 +2038,9 @@ type ServerChange struct {
 
 	// Args For STDIO, words that follow those of `command`, each taken as it is.
 	Args *Args `json:"args,omitempty"`
+
+	// AutoUpdate Apply changes in the server's tools at once. The default is true for a personal server and false for an organization's. Turning it on applies what waits.
+	AutoUpdate *AutoUpdate `json:"autoUpdate,omitempty"`
 
 	// CallTimeout Seconds that a call may go without a result or progress. The default is 120.
 	CallTimeout *CallTimeout `json:"callTimeout,omitempty"`
@@ -2074,6 +2188,23 @@ type ToolCallReply struct {
 	Success bool       `json:"success"`
 }
 
+// ToolChange One tool's change. `oldDef` is null for an added tool, and `newDef` for a removed one.
+type ToolChange struct {
+	// Kind The first of these that applies.
+	Kind ToolChangeKind `json:"kind"`
+
+	// NewDef Any JSON value, which passes through unchanged.
+	NewDef RawValue `json:"newDef"`
+
+	// OldDef Any JSON value, which passes through unchanged.
+	OldDef   RawValue `json:"oldDef"`
+	Summary  string   `json:"summary"`
+	ToolName string   `json:"toolName"`
+}
+
+// ToolChangeKind The first of these that applies.
+type ToolChangeKind string
+
 // ToolPage defines model for ToolPage.
 type ToolPage struct {
 	Data []Tool `json:"data"`
@@ -2202,6 +2333,66 @@ type ToolsetReply struct {
 
 // Transport SSE means remote, over Streamable HTTP or HTTP+SSE. STDIO means a child process.
 type Transport string
+
+// Update A change in a server's tools.
+type Update struct {
+	// AffectedSkillIds Always empty.
+	AffectedSkillIds []string `json:"affectedSkillIds"`
+
+	// AffectedSkillNames Always empty.
+	AffectedSkillNames []string   `json:"affectedSkillNames"`
+	AppliedAt          *time.Time `json:"appliedAt"`
+
+	// AppliedBy A user's id, or null if no person applied it.
+	AppliedBy  *string      `json:"appliedBy"`
+	Changes    []ToolChange `json:"changes"`
+	DetectedAt time.Time    `json:"detectedAt"`
+	ID         string       `json:"id"`
+	ServerID   string       `json:"serverId"`
+	ServerName string       `json:"serverName"`
+	ServerSlug string       `json:"serverSlug"`
+	Status     UpdateStatus `json:"status"`
+
+	// UserID Set if it changes only what the server lists for this user.
+	UserID *string `json:"userId"`
+}
+
+// UpdateChoice defines model for UpdateChoice.
+type UpdateChoice struct {
+	// ToolNames Apply only these tools' changes, by the server's own names. The default is all.
+	ToolNames []string `json:"toolNames,omitempty"`
+	UpdateID  string   `json:"updateId"`
+}
+
+// UpdateList defines model for UpdateList.
+type UpdateList struct {
+	Data    []Update `json:"data"`
+	Success bool     `json:"success"`
+}
+
+// UpdateOutcome defines model for UpdateOutcome.
+type UpdateOutcome struct {
+	ChangesApplied int `json:"changesApplied"`
+
+	// Errors One for each of `toolNames` that the update does not change.
+	Errors []string `json:"errors"`
+
+	// RemainingUpdateID The update that holds the changes that still wait.
+	RemainingUpdateID string `json:"remainingUpdateId,omitempty"`
+
+	// SkillsUpdated Always 0.
+	SkillsUpdated int    `json:"skillsUpdated"`
+	UpdateID      string `json:"updateId"`
+}
+
+// UpdateOutcomeReply defines model for UpdateOutcomeReply.
+type UpdateOutcomeReply struct {
+	Data    UpdateOutcome `json:"data"`
+	Success bool          `json:"success"`
+}
+
+// UpdateStatus defines model for UpdateStatus.
+type UpdateStatus string
 
 // UpstreamClient For SSE, how the gateway signs in where it cannot register itself. An empty object removes it. The client is used only with `issuer`, which defaults to the one that the server first names.
 type UpstreamClient struct {
@@ -2389,6 +2580,108 @@ type CreateKeyParams struct {
 	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
 }
 
+// ListLogsParams defines parameters for ListLogs.
+type ListLogsParams struct {
+	// Limit 100 by default. A value above 1,000 counts as 1,000.
+	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `nextCursor` of the page before.
+	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// User A user's id, email address or name, or an OAuth client's id.
+	User *string `form:"user,omitempty" json:"user,omitempty"`
+
+	// Source A source's id or slug.
+	Source *string `form:"source,omitempty" json:"source,omitempty"`
+
+	// Tool A tool's name at its source, or the operation of a change.
+	Tool *string `form:"tool,omitempty" json:"tool,omitempty"`
+
+	// Outcome As in LogEntry.
+	Outcome *string `form:"outcome,omitempty" json:"outcome,omitempty"`
+
+	// Action As in LogEntry.
+	Action *string `form:"action,omitempty" json:"action,omitempty"`
+
+	// Via As in LogEntry.
+	Via *string `form:"via,omitempty" json:"via,omitempty"`
+
+	// OrganizationID Only the calls of this organization's sources and the changes to it.
+	OrganizationID *string `form:"organizationId,omitempty" json:"organizationId,omitempty"`
+
+	// Since Only what started at this time or later.
+	Since *time.Time `form:"since,omitempty" json:"since,omitempty"`
+
+	// Until Only what started before this time.
+	Until *time.Time `form:"until,omitempty" json:"until,omitempty"`
+}
+
+// ExportLogsParams defines parameters for ExportLogs.
+type ExportLogsParams struct {
+	// User A user's id, email address or name, or an OAuth client's id.
+	User *string `form:"user,omitempty" json:"user,omitempty"`
+
+	// Source A source's id or slug.
+	Source *string `form:"source,omitempty" json:"source,omitempty"`
+
+	// Tool A tool's name at its source, or the operation of a change.
+	Tool *string `form:"tool,omitempty" json:"tool,omitempty"`
+
+	// Outcome As in LogEntry.
+	Outcome *string `form:"outcome,omitempty" json:"outcome,omitempty"`
+
+	// Action As in LogEntry.
+	Action *string `form:"action,omitempty" json:"action,omitempty"`
+
+	// Via As in LogEntry.
+	Via *string `form:"via,omitempty" json:"via,omitempty"`
+
+	// OrganizationID Only the calls of this organization's sources and the changes to it.
+	OrganizationID *string `form:"organizationId,omitempty" json:"organizationId,omitempty"`
+
+	// Since Only what started at this time or later.
+	Since *time.Time `form:"since,omitempty" json:"since,omitempty"`
+
+	// Until Only what started before this time.
+	Until *time.Time `form:"until,omitempty" json:"until,omitempty"`
+}
+
+// FollowLogsParams defines parameters for FollowLogs.
+type FollowLogsParams struct {
+	// Cursor A page's `followCursor`, or an event's id.
+	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// User A user's id, email address or name, or an OAuth client's id.
+	User *string `form:"user,omitempty" json:"user,omitempty"`
+
+	// Source A source's id or slug.
+	Source *string `form:"source,omitempty" json:"source,omitempty"`
+
+	// Tool A tool's name at its source, or the operation of a change.
+	Tool *string `form:"tool,omitempty" json:"tool,omitempty"`
+
+	// Outcome As in LogEntry.
+	Outcome *string `form:"outcome,omitempty" json:"outcome,omitempty"`
+
+	// Action As in LogEntry.
+	Action *string `form:"action,omitempty" json:"action,omitempty"`
+
+	// Via As in LogEntry.
+	Via *string `form:"via,omitempty" json:"via,omitempty"`
+
+	// OrganizationID Only the calls of this organization's sources and the changes to it.
+	OrganizationID *string `form:"organizationId,omitempty" json:"organizationId,omitempty"`
+
+	// Since Only what started at this time or later.
+	Since *time.Time `form:"since,omitempty" json:"since,omitempty"`
+
+	// Until Only what started before this time.
+	Until *time.Time `form:"until,omitempty" json:"until,omitempty"`
+
+	// LastEventID Takes precedence over `cursor`.
+	LastEventID *string `json:"Last-Event-ID,omitempty"`
+}
+
 // ListCompositionsParams defines parameters for ListCompositions.
 type ListCompositionsParams struct {
 	// Q Text in the name, the description or a tag, in any case.
@@ -2495,6 +2788,16 @@ type WorkflowSseRequestParams struct {
 
 	// McpName The body's `params.name` or `params.uri`. Revision 2026-07-28 requires it.
 	McpName *McpName `json:"Mcp-Name,omitempty"`
+}
+
+// ListUpdatesParams defines parameters for ListUpdates.
+type ListUpdatesParams struct {
+	Status   *UpdateStatus `form:"status,omitempty" json:"status,omitempty"`
+	ServerID *string       `form:"serverId,omitempty" json:"serverId,omitempty"`
+	UpdateID *string       `form:"updateId,omitempty" json:"updateId,omitempty"`
+
+	// Limit A value above 200 counts as 200.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
 }
 
 // ListIntegrationsParams defines parameters for ListIntegrations.
@@ -2792,6 +3095,9 @@ type TestServerToolJSONRequestBody = ToolTest
 
 // WorkflowSseRequestJSONRequestBody defines body for WorkflowSseRequest for application/json ContentType.
 type WorkflowSseRequestJSONRequestBody = JSONRPCPayload
+
+// ApplyUpdateJSONRequestBody defines body for ApplyUpdate for application/json ContentType.
+type ApplyUpdateJSONRequestBody = UpdateChoice
 
 // CreateIntegrationJSONRequestBody defines body for CreateIntegration for application/json ContentType.
 type CreateIntegrationJSONRequestBody = NewIntegration
