@@ -36,11 +36,29 @@ func pagePurpose(runID string, number int) string { return "run " + runID + " " 
 
 const insertRunPage = "INSERT INTO composition_run_pages (run_id, number, sealed) VALUES (?, ?, ?)"
 
-// StageRunPage adds a page after the first. It outlasts the process at once, and a loss of power from the next
+// StageRunPage adds a page of an unfinished run. It outlasts the process at once, and a loss of power from the next
 // durable commit on: both go to one write-ahead log. That spares a run's write a second wait for the disk.
-func (s *Store) StageRunPage(ctx context.Context, runID string, number int, page []byte) error {
-	_, err := s.unsynced.ExecContext(ctx, insertRunPage, runID, number, s.Sealer.Seal(page, pagePurpose(runID, number)))
-	return err
+func (s *Store) StageRunPage(ctx context.Context, run CompositionRun, number int, page []byte) error {
+	sealed := s.Sealer.Seal(page, pagePurpose(run.ID, number))
+	if number > 0 {
+		_, err := s.unsynced.ExecContext(ctx, insertRunPage, run.ID, number, sealed)
+		return err
+	}
+	tx, err := s.unsynced.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // It does nothing after a commit.
+	_, err = tx.ExecContext(ctx,
+		"INSERT INTO composition_runs (id, composition_id, user_id, organization_id, parent_id, version, status, started_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		run.ID, run.CompositionID, run.UserID, run.OrganizationID, run.ParentID, run.Version, run.Status, run.StartedAt)
+	if err == nil {
+		_, err = tx.ExecContext(ctx, insertRunPage, run.ID, number, sealed)
+	}
+	if err != nil {
+		return err
+	}
+	return tx.Commit()
 }
 
 // SaveRunPage adds a page to a run's journal, durably. Page 0 creates the run. Once the run has finished, the

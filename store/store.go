@@ -114,7 +114,7 @@ func connect(path string) (*Store, error) {
 		return nil, err
 	}
 	pool.SetMaxOpenConns(4)
-	unsynced, err := sql.Open(sqlite.DriverName, source+"&_synchronous=NORMAL") // It connects on first use.
+	unsynced, err := sql.Open(sqlite.DriverName, source+"&_synchronous=NORMAL&_stmt_cache_size=4") // It connects on first use.
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}

@@ -154,7 +154,8 @@ func (c *compositionRunsCommand) Run(ctx context.Context, t terminal, data dataD
 	g, found, err := c.find(ctx, data)
 	if err != nil {
 		return err
-	} else if c.ID != "" {
+	}
+	if c.ID != "" {
 		return c.show(ctx, t, g, found.ID)
 	} else if c.Cancel {
 		return fmt.Errorf("--cancel needs a run's id, from: toolyard composition runs %s", found.Slug)

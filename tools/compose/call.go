@@ -91,7 +91,8 @@ func (r *run) attempt(n *node, s *step) (wire.Value, error) {
 	entry, item, err := r.registry.Catalog.Resolve(caller, n.ServerID, n.ToolName)
 	if err != nil {
 		return nil, r.explain(err)
-	} else if r.version.ReadOnly && !item.Tool.ReadOnly {
+	}
+	if r.version.ReadOnly && !item.Tool.ReadOnly {
 		return nil, fmt.Errorf("%s is no longer read-only, and this composition says that it is; publish it again", item.Public)
 	} else if r.allowance.calls.Add(1) > maxCalls {
 		return nil, fmt.Errorf("the run has reached its limit of %d calls", maxCalls)

@@ -197,8 +197,8 @@ func (r *run) addPage(record store.CompositionRun, end *ending, staged bool) (er
 	case next.Steps == nil && end == nil:
 		return nil
 	}
-	if staged && r.pages > 0 {
-		err = r.registry.Store.StageRunPage(context.Background(), r.id, r.pages, wire.Marshal(next))
+	if staged {
+		err = r.registry.Store.StageRunPage(context.Background(), record, r.pages, wire.Marshal(next))
 	} else {
 		err = r.registry.Store.SaveRunPage(context.Background(), record, r.pages, wire.Marshal(next), keptRuns)
 	}

@@ -131,7 +131,8 @@ func (v *version) callAndWait(ctx context.Context, request *tools.Request, input
 		if errors.Is(err, store.ErrNotFound) {
 			g.collect(joined)
 			return wire.ErrorResult("The run " + joined.runID + " that this call would join has been removed."), nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		} else if past.ending == nil {
 			return nil, errStopping

@@ -120,7 +120,8 @@ func (g *Registry) findTool(author *tools.Caller, c *composition, n *node) (*too
 		return nil, nil, errors.New("has retries, which belong on the nodes of the composition that it calls")
 	} else if n.Retries > 0 && !mayRepeat(item) {
 		return nil, nil, fmt.Errorf("has retries, and %s is neither read-only nor idempotent", item.Public)
-	} else if isNested {
+	}
+	if isNested {
 		err = g.checkNesting(inner, []string{tools.WorkflowName(c.Slug)}, c.ID, map[string]int{})
 	}
 	return entry, item, err
