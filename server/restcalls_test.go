@@ -197,12 +197,12 @@ func TestOnlySafeRequestsAreRetried(t *testing.T) {
 	}
 }
 
-func TestWritesAreRefusedUntilAllowedButCanBeTested(t *testing.T) {
+func TestWritesAreHeldButCanBeTested(t *testing.T) {
 	t.Parallel()
 	g, shop := Start(t), NewAPI(t, nil)
 	path := "/api/openapi/integrations/" + importShop(g, shop, "")
 	g.Call("shop__addMany", "{}").Want(403, "APPROVAL_REQUIRED")
-	g.Stateless(wire.CallTool, `{"name":"shop__addMany"}`).Want(200, "requires approval")
+	g.Stateless(wire.CallTool, `{"name":"shop__addMany"}`).Want(200, "input_required", "/approvals/")
 	if len(shop.Seen) > 0 {
 		t.Fatal("a write ran without approval")
 	}
@@ -221,7 +221,7 @@ func TestWritesAreRefusedUntilAllowedButCanBeTested(t *testing.T) {
 	for _, call := range Must(g.Store.Calls(t.Context(), 10)) {
 		log = fmt.Sprintf("%s %s %s; ", call.Via, call.Action, call.Outcome) + log
 	}
-	wantText(t, log, "rest write refused; mcp write refused; test write ok; test write ok; test read ok; ")
+	wantText(t, log, "rest write held; mcp write held; test write ok; test write ok; test read ok; ")
 }
 
 func TestEachKindOfAuthArrivesAndIsMasked(t *testing.T) {

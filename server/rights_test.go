@@ -28,25 +28,25 @@ var rules = map[string][]string{
 		"workflowSseRequest", "workflowSseOpenStream", "workflowSseEndSession", "workflowMessagesRequest", "workflowMessagesOpenStream", "workflowMessagesEndSession",
 	},
 	"uyyyyyn": {"callTool"},
-	"uuyyyyn": {"mcpServerRequest", "mcpServerOpenStream", "mcpIntegrationRequest", "mcpIntegrationOpenStream"},
-	"uuyyyyy": {"mcpServerEndSession", "mcpIntegrationEndSession"},
+	"uuyyyyn": {"mcpServerRequest", "mcpServerOpenStream", "mcpIntegrationRequest", "mcpIntegrationOpenStream", "mcpToolsetRequest", "mcpToolsetOpenStream", "mcpToolsetEndSession"},
+	"uuyyyyy": {"mcpServerEndSession", "mcpIntegrationEndSession", "mcpSearchRequest", "mcpSearchOpenStream", "mcpSearchEndSession"},
 	// These act on the caller's own things, or answer alike for any id.
 	"uffyyyy": {
 		"batchServers", "exportServers", "importServers", "watchServerProgress", "parseDocument", "testEndpoint",
 		"listKeys", "getMe", "listOrganizations", "listConnections", "listHosts", "listUpdates",
-		"listLogs", "followLogs", "exportLogs",
+		"listToolsets", "listApprovals", "listLogs", "followLogs", "exportLogs",
 	},
 	"uffyyyf": {"listServers", "listIntegrations", "createKey", "enrollHost", "listCompositions"},
-	"ufffyyf": {"createServer", "createIntegration", "listGrants", "createComposition"},
+	"ufffyyf": {"createServer", "createIntegration", "listGrants", "createComposition", "createToolset"},
 	"uffyyyn": {
 		"getServer", "getServerHealth", "getServerMetrics", "listServerResources", "readServerResource", "listServerPrompts", "getServerPrompt",
 		"getIntegration", "listMembers", "setConnectionSecrets", "clearConnection",
-		"getComposition", "runComposition", "listCompositionRuns",
+		"getComposition", "runComposition", "listCompositionRuns", "getToolset",
 	},
 	"ufffyyn": {
 		"updateServer", "deleteServer", "connectServer", "disconnectServer", "discoverServer", "testServerTool", "applyUpdate",
 		"updateIntegration", "refreshIntegration", "testIntegration",
-		"updateComposition", "deleteComposition", "publishComposition",
+		"updateComposition", "deleteComposition", "publishComposition", "updateToolset", "deleteToolset",
 		"updateOrganization", "updateMember", "removeMember", "listInvitations", "createInvitation", "revokeInvitation",
 		"listClients", "createClient", "deleteClient", "updateHost", "removeHost",
 	},
@@ -55,7 +55,7 @@ var rules = map[string][]string{
 	"uffnnyn": {"getCompositionRun", "cancelCompositionRun"},
 	"ufffyyy": {"deleteIntegration"},
 	"uffnnnn": {"revokeKey"},
-	"uffnyyn": {"revokeGrant"},
+	"uffnyyn": {"revokeGrant", "getApproval", "decideApproval", "revokeApproval"},
 	"uffffyn": {"deleteOrganization"},
 	"uffffyf": {"listUsers", "updateUser", "createLoginLink", "createOrganization"},
 }
@@ -81,13 +81,16 @@ func newStage(t *testing.T) stage {
 	idOf := func(r Reply) string { return Data[struct{ ID string }](r.Want(201)).ID }
 	sharedHost := idOf(other.Do("POST", "/api/hosts", `{"name":"shared"}`))
 	other.Do("PATCH", "/api/hosts/"+sharedHost, `{"shared":true}`).Want(200)
+	restID := rest("api", `,"approval":"all"`)
+	other.Call("api__text", "{}").Want(403)
 	return stage{
 		g, []*User{g.Anonymous(), app.SignIn(g.User).User, g.WithScopes(tools.ScopeMCP), g.NewUser(store.RoleMember), g.NewUser(store.RoleAdmin), g.User, g.NewStranger()},
 		map[string]string{
-			"servers": g.Add("team", forTeam(g, Remote(t, offers), true)).ID, "integrations": rest("api", ""), "tools": "team__mirror", "hosts": sharedHost,
+			"servers": g.Add("team", forTeam(g, Remote(t, offers), true)).ID, "integrations": restID, "tools": "team__mirror", "hosts": sharedHost,
 			"connections":   rest("own", `,"authType":"BEARER","authConfig":{"bearerToken":"{{user.TOKEN}}"}`),
 			"organizations": g.Member.OrganizationID, "users": other.Member.UserID, "members": other.Member.UserID,
 			"keys": idOf(other.Do("POST", "/api/keys", "{}")), "grants": Data[[]api.Grant](other.Do("GET", "/api/grants", ""))[0].ID,
+			"toolsets": newToolset(g.User, "team", `"include":["*"],"organizationId":"`+g.Member.OrganizationID+`"`).ID, "approvals": pendingApproval(t, other).ID,
 			"invitations": idOf(g.Do("POST", organizationPath(g.User)+"/invitations", "{}")),
 			"clients":     idOf(g.Do("POST", organizationPath(g.User)+"/clients", `{"name":"program"}`)),
 		},

@@ -52,6 +52,8 @@ func addChangeable(t *testing.T, g *Gateway, edit func(*api.NewServer), tools ..
 
 func asPersonal(definition *api.NewServer) { definition.OrganizationID = nil }
 
+func withoutApproval(definition *api.NewServer) { definition.Approval = new(api.ApprovalLevelNone) }
+
 func described(name, description string) string {
 	return fmt.Sprintf(`{"name":%q,"description":%q,"inputSchema":{"type":"object"}}`, name, description)
 }
@@ -94,7 +96,7 @@ func listedTools(u *User) Reply { return u.Do("GET", "/api/tools", "") }
 func TestClientsKeepTheAcceptedToolsUntilAnUpdateIsApplied(t *testing.T) {
 	t.Parallel()
 	g := Start(t)
-	up, member := addChangeable(t, g, nil, described("reply", "first words"), ToolJSON("text")), g.NewUser(store.RoleMember)
+	up, member := addChangeable(t, g, withoutApproval, described("reply", "first words"), ToolJSON("text")), g.NewUser(store.RoleMember)
 	wantNoUpdates(t, g.User, "")
 	up.offer(described("reply", "second words"), ToolJSON("mirror"))
 	update := wantWaiting(t, member, "mirror added, reply description_changed, text removed")

@@ -90,16 +90,16 @@ func (a *Approvals) reload(ctx context.Context) error {
 }
 
 // change edits an approval, and lets those who wait know.
-func (a *Approvals) change(ctx context.Context, id string, edit func(*store.Approval) error) (store.Approval, error) {
+func (a *Approvals) change(ctx context.Context, id string, edit func(*store.Approval) error) error {
 	a.deciding.Lock()
 	defer a.deciding.Unlock()
 	ctx = context.WithoutCancel(ctx)
-	changed, err := a.Store.ChangeApproval(ctx, id, edit)
+	_, err := a.Store.ChangeApproval(ctx, id, edit)
 	if err == nil {
 		err = a.reload(ctx)
 		close(*a.decided.Swap(new(make(chan struct{}))))
 	}
-	return changed, err
+	return err
 }
 
 func digest(parts ...[]byte) string {
@@ -159,7 +159,7 @@ func (a *Approvals) Wait(ctx context.Context, id string) error {
 
 // Withdraw drops an approval whose call will not come again. What it allows beyond that call stays.
 func (a *Approvals) Withdraw(ctx context.Context, id string) error {
-	_, err := a.change(ctx, id, func(held *store.Approval) error {
+	err := a.change(ctx, id, func(held *store.Approval) error {
 		withdraw(held)
 		return nil
 	})

@@ -113,7 +113,7 @@ func (g *Gate) Decide(ctx context.Context, caller *Caller, via, id string, decis
 		}
 	}
 	if err == nil {
-		_, err = a.change(ctx, id, func(held *store.Approval) error {
+		err = a.change(ctx, id, func(held *store.Approval) error {
 			err, now := checkPending(*held), a.Store.Now()
 			if held.Status = store.ApprovalDenied; approve {
 				held.Status = store.ApprovalApproved
@@ -136,7 +136,7 @@ func (g *Gate) RevokeApproval(ctx context.Context, caller *Caller, via, id strin
 		err = g.Audit(caller, via, "revoke_approval", held.SourceID, held.Tool)
 	}
 	if err == nil {
-		_, err = g.Approvals.change(ctx, id, func(held *store.Approval) error {
+		err = g.Approvals.change(ctx, id, func(held *store.Approval) error {
 			withdraw(held)
 			held.AllowsUntil = nil
 			return nil

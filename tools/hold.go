@@ -92,11 +92,12 @@ func (h *hold) settleOwn(ctx context.Context, revision string) error {
 		return err
 	}
 	own, err := h.Store.MatchingApproval(ctx, match)
-	if errors.Is(err, store.ErrNotFound) {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
 		return nil
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else if h.statusOf(own) == store.ApprovalPending || h.statusOf(own) == approvalExpired {
+	case h.statusOf(own) == store.ApprovalPending || h.statusOf(own) == approvalExpired:
 		return h.Withdraw(ctx, own.ID)
 	}
 	return h.claim(ctx, own.ID)

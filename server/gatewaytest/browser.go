@@ -68,6 +68,13 @@ func (b *Browser) Send(method, address, body string, headers ...string) Page {
 	return Page{Reply{response.StatusCode, response.Header, string(Must(io.ReadAll(response.Body))), b.t}, response.Request.URL, b}
 }
 
+// Shows checks that the page came with the status 200 and has some texts.
+func (p Page) Shows(texts ...string) Page {
+	p.t.Helper()
+	p.Want(http.StatusOK, texts...)
+	return p
+}
+
 // Press submits the form of the button whose text starts with a label. Fields come as names and values in turn.
 func (p Page) Press(label string, fields ...string) Page {
 	p.t.Helper()

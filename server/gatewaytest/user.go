@@ -47,6 +47,9 @@ func (g *Gateway) withKey(member store.Member, key string) *User {
 // WithScopes returns the same user with a new key.
 func (u *User) WithScopes(scopes ...string) *User { return u.gateway.userFor(u.Member, scopes...) }
 
+// WithKey returns the same user with a key that the API made.
+func (u *User) WithKey(key string) *User { return u.gateway.withKey(u.Member, key) }
+
 // Anonymous returns someone who sends no key.
 func (g *Gateway) Anonymous() *User { return g.withKey(store.Member{}, "") }
 
