@@ -21,10 +21,11 @@ type addCommand struct {
 	Name    string   `arg:"" help:"The name of the server or REST API. Its tools are prefixed with a slug made from it."`
 	Command []string `arg:"" optional:"" name:"url-or-command" help:"An MCP server's URL, or after -- a command and its arguments."`
 
-	Header      []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header for the URL or the REST API."`
-	BearerEnv   string   `placeholder:"VAR" help:"Send this variable's value as a bearer token, or with '{{user.NAME}}', each user's own."`
-	CallTimeout string   `placeholder:"2m" help:"Fail a call after this long without progress (default 2m)."`
-	Org         orgName  `placeholder:"ORG" help:"Share it with this organization. By default it is personal."`
+	Header      []string           `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header for the URL or the REST API."`
+	BearerEnv   string             `placeholder:"VAR" help:"Send this variable's value as a bearer token, or with '{{user.NAME}}', each user's own."`
+	CallTimeout string             `placeholder:"2m" help:"Fail a call after this long without progress (default 2m)."`
+	Approval    *api.ApprovalLevel `xor:"approval" enum:"none,destructive,writes,all" placeholder:"LEVEL" help:"Which calls are held for approval: ${enum} (default: writes for a REST API, destructive for an organization's server, else none)."`
+	Org         orgName            `placeholder:"ORG" help:"Share it with this organization. By default it is personal."`
 	apiFlags
 	clientFlags `group:"For an OAuth client, of a URL or a REST API"`
 	mcpFlags    `group:"For an MCP server"`
@@ -119,6 +120,7 @@ func (c *addCommand) addServer(ctx context.Context, t terminal, data dataDir) er
 		say(t.out, "Added %s. Each user gets its tools after connecting their own account.", server.Slug)
 	default:
 		say(t.out, "Added %s. Clients see %s", server.Slug, describeTools(len(server.CachedTools), server.Slug))
+		printHeldTools(t.out, source{slug: server.Slug, server: &server})
 		printProblems(t.out, server.Problems)
 	}
 	printSharing(t.out, owner)
@@ -166,7 +168,7 @@ func (c *addCommand) definition() (definition api.NewServer, err error) {
 	if err != nil {
 		return definition, err
 	}
-	definition.Name, definition.AutoUpdate = c.Name, c.AutoUpdate
+	definition.Name, definition.AutoUpdate, definition.Approval = c.Name, c.AutoUpdate, c.Approval
 	definition.Shared, definition.Roots = optional.Of(c.Shared), optional.Of(c.Roots)
 	if c.IdleTimeout == never {
 		definition.IdleTimeout = new(0)

@@ -20,7 +20,7 @@ type restFlags struct {
 	BaseURL     string   `placeholder:"URL" help:"Where requests and the credential go (default: the document's first server)."`
 	Tag         []string `sep:"none" placeholder:"TAG" help:"Take the operations with this tag, not all."`
 	Operation   []string `sep:"none" placeholder:"ID" help:"Take the operation with this operationId, not all."`
-	AllowWrites bool     `help:"Let write operations run without approval."`
+	AllowWrites bool     `xor:"approval" help:"The same as --approval none."`
 	authFlags
 }
 
@@ -82,7 +82,7 @@ func (c *addCommand) integration() (definition api.NewIntegration, err error) {
 	}
 	definition = api.NewIntegration{
 		Name: c.Name, BaseURL: optional.Of(c.BaseURL),
-		Tags: c.Tag, OperationIds: c.Operation, AllowWrites: c.AllowWrites,
+		Tags: c.Tag, OperationIds: c.Operation, AllowWrites: c.AllowWrites, Approval: c.Approval,
 	}
 	authType, config, err := c.auth()
 	if err != nil {
@@ -100,10 +100,7 @@ func printAdded(w io.Writer, integration api.Integration) {
 	} else {
 		say(w, "Requests and the credential go to %s", integration.BaseURL)
 	}
-	if integration.ApprovalCount > 0 {
-		say(w, "Calls to %s need approval, and are refused for now. To lift that, remove %s and add it with --allow-writes.",
-			count(integration.ApprovalCount, "tool"), integration.Slug)
-	}
+	printHeldTools(w, source{slug: integration.Slug, integration: &integration})
 	printNotes(w, integration.Skipped, integration.Warnings)
 }
 

@@ -1,4 +1,3 @@
-//nolint:bodyclose // decode closes each body.
 package cli
 
 import (
@@ -12,7 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -20,6 +18,7 @@ type callCommand struct {
 	apiFlags
 	Tool      string   `arg:"" help:"The tool's name, as toolyard tools lists it."`
 	Arguments []string `arg:"" optional:"" help:"A JSON object, - to read one from stdin, or key=value and key:=JSON pairs."`
+	Wait      *bool    `negatable:"" help:"If the call is held for approval, wait for the decision (default: only at a terminal)."`
 }
 
 func (c *callCommand) Run(ctx context.Context, t terminal, data dataDir) error {
@@ -31,7 +30,7 @@ func (c *callCommand) Run(ctx context.Context, t terminal, data dataDir) error {
 	if err != nil {
 		return err
 	}
-	reply, err := decode[api.ResultReply](g.mcp.CallTool(ctx, c.Tool, api.ToolCall{Arguments: arguments}))
+	reply, err := c.send(ctx, t, g, arguments)
 	if err != nil {
 		return err
 	}

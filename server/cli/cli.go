@@ -30,7 +30,9 @@ type commands struct {
 	Disconnect  disconnectCommand   `cmd:"" help:"Stop servers and withdraw their tools."`
 	Status      statusCommand       `cmd:"" help:"List the servers and REST APIs, or show one in detail."`
 	Updates     updateCommands      `cmd:"" help:"List, show and apply the changes in servers' tools."`
-	Tools       toolsCommand        `cmd:"" help:"List the tools that clients see."`
+	Approvals   approvalCommands    `cmd:"" help:"List and decide the calls that are held, and choose which are."`
+	Toolset     toolsetCommands     `cmd:"" help:"Manage chosen sets of tools, each with an endpoint of its own."`
+	Tools       toolsCommand        `cmd:"" help:"List or search the tools that clients see."`
 	Call        callCommand         `cmd:"" help:"Call a tool."`
 	Logs        logsCommand         `cmd:"" help:"Show, follow or export the log of tool calls and changes."`
 	Import      importCommand       `cmd:"" help:"Register the servers of a client's configuration file or of an export."`
@@ -77,6 +79,9 @@ func Main() int {
 	fmt.Fprintln(os.Stderr, "toolyard:", printable(err.Error()))
 	if failure, ok := errors.AsType[*tools.Error](err); ok && failure.Hint != "" {
 		fmt.Fprintln(os.Stderr, printable(failure.Hint))
+	}
+	if tools.HasCode(err, tools.CodeNeedsApproval) {
+		return exitHeld
 	}
 	return 1
 }

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,9 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/server/auth"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
 )
 
 type keyCommands struct {
@@ -23,9 +26,10 @@ type keyCommands struct {
 type keyCreateCommand struct {
 	storeFlags
 	serverFlag
-	Org    orgName  `placeholder:"ORG" help:"The organization whose tools the key calls. It needs a running gateway."`
-	Scopes []string `enum:"mcp,manage" default:"mcp" help:"What the key may do: mcp calls tools, manage uses the management API."`
-	Name   string   `help:"A label to recognise the key by."`
+	Org     orgName     `placeholder:"ORG" help:"The organization whose tools the key calls. It needs a running gateway."`
+	Scopes  []string    `enum:"mcp,manage" default:"mcp" help:"What the key may do: mcp calls tools, manage uses the management API."`
+	Toolset toolsetName `placeholder:"NAME" help:"Let the key call only this toolset, at any endpoint."`
+	Name    string      `help:"A label to recognise the key by."`
 }
 
 func (c *keyCreateCommand) Run(ctx context.Context, t terminal, data dataDir, line *kong.Context) error {
@@ -51,12 +55,16 @@ func (c *keyCreateCommand) Run(ctx context.Context, t terminal, data dataDir, li
 	return err
 }
 
+func (c *keyCreateCommand) definition(organizationID string) api.NewKey {
+	return api.NewKey{Name: c.Name, Scopes: c.Scopes, OrganizationID: &organizationID, Toolset: optional.Of(string(c.Toolset))}
+}
+
 func (c *keyCreateCommand) askGateway(ctx context.Context, data dataDir) (string, error) {
 	g, org, err := c.reachOrganization(ctx, data, c.Org)
 	if err != nil {
 		return "", err
 	}
-	reply, err := decode[api.KeyReply](g.manage.CreateKey(ctx, nil, api.NewKey{Name: c.Name, Scopes: c.Scopes, OrganizationID: &org.ID}))
+	reply, err := decode[api.KeyReply](g.manage.CreateKey(ctx, nil, c.definition(org.ID)))
 	return reply.Data.Value, err
 }
 
@@ -70,9 +78,14 @@ func (c *keyCreateCommand) writeToStore(ctx context.Context, data dataDir) (key 
 	if err != nil {
 		return "", err
 	}
+	caller, catalog := &tools.Caller{UserID: operator.UserID, OrganizationID: operator.OrganizationID}, new(tools.Catalog)
+	if err := errors.Join(caller.ReadRights(ctx, db), tools.Toolsets{Store: db, Catalog: catalog}.Reload(ctx)); err != nil {
+		return "", err
+	}
+	accounts := auth.NewAccounts(auth.AccountsConfig{Store: db, Catalog: catalog})
 	err = tools.RecordFromShell(ctx, db, operator, "createKey", func() (string, error) {
-		created, value, err := db.CreateKey(ctx, operator, c.Name, c.Scopes)
-		key = value
+		created, err := accounts.CreateKey(ctx, caller, c.definition(operator.OrganizationID))
+		key = created.Value
 		return created.ID, err
 	})
 	return key, err
@@ -89,9 +102,21 @@ func (c *keyListCommand) Run(ctx context.Context, t terminal, data dataDir) erro
 	if err != nil {
 		return err
 	}
-	rows := table{{"ID", "KEY", "SCOPES", "ORGANIZATION", "CREATED", "NAME"}}
+	sets, err := decode[api.ToolsetList](g.manage.ListToolsets(ctx))
+	if err != nil {
+		return err
+	}
+	toolsets := map[string]string{"": "-"}
+	for _, set := range sets.Data {
+		toolsets[set.ID] = set.Name
+	}
+	rows := table{{"ID", "KEY", "SCOPES", "TOOLSET", "ORGANIZATION", "CREATED", "NAME"}}
 	for _, key := range keys.Data {
-		rows.add(key.ID, key.Prefix+"…", strings.Join(key.Scopes, ","), all.name(key.OrganizationID), localTime(key.CreatedAt), key.Name)
+		id := optional.Value(key.ToolsetID)
+		rows.add(key.ID, key.Prefix+"…", strings.Join(key.Scopes, ","), cmp.Or(toolsets[id], id), all.name(key.OrganizationID), localTime(key.CreatedAt), key.Name)
+	}
+	if !slices.ContainsFunc(keys.Data, func(key api.Key) bool { return key.ToolsetID != nil }) {
+		rows.drop("TOOLSET")
 	}
 	return printListing(t.out, c.JSON, keys.Data, rows)
 }

@@ -24,7 +24,7 @@ type logsCommand struct {
 	User    string  `placeholder:"USER" help:"Only this user's rows."`
 	Source  string  `placeholder:"SLUG" help:"Only this server's or REST API's rows, by slug or id, or builtin."`
 	Tool    string  `placeholder:"NAME" help:"Only this tool, by its name at the source, or this operation."`
-	Outcome string  `help:"Only this outcome, such as ok, tool_error, refused, failed or timeout."`
+	Outcome string  `help:"Only this outcome, such as ok, tool_error, held, refused, failed or timeout."`
 	Action  string  `help:"Only this action, such as read, write or change."`
 	Via     string  `help:"Only this interface, such as mcp, rest, console or shell."`
 	Org     orgName `placeholder:"ORG" help:"Only the calls of this organization's sources, and the changes to it."`

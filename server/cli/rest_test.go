@@ -84,12 +84,12 @@ func TestAddARESTAPI(t *testing.T) {
 	s, rest := newShell(t), newRESTAPI(t)
 	s.serve()
 	added := s.ok("add", "Pet Shop", "--openapi", rest.documentURL, "--tag", "pets", "--call-timeout", "90s")
-	contains(t, added, "2 tools, named pet-shop__*", "Requests go to "+rest.url+"/v1", "1 tool need approval", "--allow-writes")
+	contains(t, added, "2 tools, named pet-shop__*", "Requests go to "+rest.url+"/v1", "1 tool wait for approval", "toolyard approvals require pet-shop")
 	contains(t, s.ok("tools", "Pet Shop"), "pet-shop__listPets read", "pet-shop__addPet write")
 	contains(t, s.fails("call", "pet-shop__addPet"), "approval")
 	equal(t, rest.calls.Load(), 0)
 	equal(t, rest.call(s, "pet-shop__listPets").URI, "/v1/pets")
-	contains(t, s.ok("status", "pet shop"), "Kind: rest", "Need approval: 1 tool", "Document: "+rest.documentURL,
+	contains(t, s.ok("status", "pet shop"), "Kind: rest", "Approval: writes (holds 1 tool)", "Document: "+rest.documentURL,
 		"Call timeout: 1m30s", "/mcp/integrations/openapi_")
 
 	chosen := parse[api.Integration](t, s.ok("add", "chosen", "--openapi", rest.documentURL, "--json", "--allow-writes",

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -22,6 +24,7 @@ type setupCommand struct {
 	OAuth  bool                `name:"oauth" help:"Give the client only the URL, so that it signs in through a browser and holds no key."`
 	Write  bool                `help:"Back the client's file up and edit it."`
 	File   string              `type:"path" placeholder:"FILE" help:"The client's file, if it is not in the usual place."`
+	endpointFlags
 	serverFlag
 }
 
@@ -81,7 +84,7 @@ func (c *setupCommand) signInLink(data dataDir) (link clientconfig.Link, err err
 	} else {
 		found.URL, err = c.origin()
 	}
-	link.URL = cmp.Or(found.PublicURL, found.URL) + "/mcp"
+	link.URL = cmp.Or(found.PublicURL, found.URL) + c.path()
 	if err == nil && c.Client.NeedsBridge() {
 		err = tools.Errorf(tools.CodeBadRequest, "the file of %s only names commands, so it cannot sign in by OAuth", c.Client).
 			WithHint("Leave out --oauth. Or, if the internet can reach the gateway, add %s under Settings > Connectors.", link.URL)
@@ -103,13 +106,13 @@ func (c *setupCommand) link(ctx context.Context, t terminal, data dataDir) (link
 		if err != nil {
 			return link, err
 		}
-		link.URL, link.Key = local.URL+"/mcp", local.MCPKey
+		link.URL, link.Key = local.URL+c.path(), local.MCPKey
 	} else {
 		origin, err := c.origin()
 		if err != nil {
 			return link, err
 		}
-		link.URL, bridgeFlags = origin+"/mcp", []string{"--server", origin}
+		link.URL, bridgeFlags = origin+c.path(), []string{"--server", origin}
 		if link.Key, err = c.remoteKey(ctx, data); err != nil {
 			const cure = "On the gateway's machine, toolyard key create prints a key that only calls tools."
 			if c.Write {
@@ -119,6 +122,11 @@ func (c *setupCommand) link(ctx context.Context, t terminal, data dataDir) (link
 			say(t.err, "Replace %s: %v. %s", keyPlaceholder, err, cure)
 		}
 	}
+	if c.Toolset != "" && link.Key != keyPlaceholder {
+		if err := c.checkToolset(ctx, t, data); err != nil {
+			return link, err
+		}
+	}
 	if !c.Client.NeedsBridge() {
 		return link, nil
 	}
@@ -126,8 +134,31 @@ func (c *setupCommand) link(ctx context.Context, t terminal, data dataDir) (link
 		link.Key = "" // The bridge reads cli.json.
 	}
 	program, err := lastingExecutable(t, data)
-	link.Command = append([]string{program, "stdio"}, bridgeFlags...)
+	link.Command = slices.Concat([]string{program, "stdio"}, bridgeFlags, c.words())
 	return link, err
+}
+
+// checkToolset pings the endpoint with the client's key. A gateway that is down does not stop the setup.
+func (c *setupCommand) checkToolset(ctx context.Context, t terminal, data dataDir) error {
+	g, err := c.reach(data)
+	if err != nil {
+		return err
+	}
+	ping := strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"ping"}`)
+	response, err := g.mcp.McpToolsetRequestWithBody(ctx, string(c.Toolset), nil, "application/json", ping)
+	switch {
+	case err == nil:
+		_ = response.Body.Close()
+	case tools.HasCode(err, tools.CodeUnavailable):
+		say(t.err, "The toolset's name was not checked: %v", err)
+	default:
+		return err
+	}
+	if !g.remote {
+		say(t.err, "The client is offered only %s, but its key can call every tool. For one that cannot, run: "+
+			"%s=$(toolyard key create --toolset %[1]s) toolyard setup %[3]s --toolset %[1]s --server %[4]s", c.Toolset, keyVariable, c.Client, g.URL)
+	}
+	return nil
 }
 
 // remoteKey returns TOOLYARD_KEY once the gateway has shown that it calls tools and cannot manage.

@@ -29,7 +29,9 @@ type source struct {
 	org api.Organization
 }
 
-func (s source) owner() string { return cmp.Or(s.org.Name, "(personal)") }
+const personalOwner = "(personal)"
+
+func (s source) owner() string { return cmp.Or(s.org.Name, personalOwner) }
 
 // sourceKind is how tables and JSON tell the two apart.
 type sourceKind string
@@ -111,6 +113,12 @@ func (g *gateway) sources(ctx context.Context, orgs organizations) ([]source, er
 	}
 	slices.SortStableFunc(sources, func(a, b source) int { return strings.Compare(a.slug, b.slug) })
 	return sources, nil
+}
+
+// wholeIntegration reads a REST API with its endpoints.
+func (g *gateway) wholeIntegration(ctx context.Context, id string) (*api.Integration, error) {
+	reply, err := decode[api.IntegrationReply](g.manage.GetIntegration(ctx, id, nil))
+	return &reply.Data, err
 }
 
 // find returns the sources that a command names.

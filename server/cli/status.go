@@ -53,9 +53,13 @@ func (c *statusCommand) Run(ctx context.Context, t terminal, data dataDir) error
 	if !slices.ContainsFunc(sources, func(s source) bool { return s.org.ID != "" }) {
 		rows.drop("OWNER")
 	}
-	err = rows.print(t.out)
+	if err := rows.print(t.out); err != nil {
+		return err
+	}
 	printWaitingUpdates(t.out, sources...)
-	return err
+	return g.printWaitingApprovals(ctx, t.out, func(id string) bool {
+		return c.Org == "" || slices.ContainsFunc(sources, func(s source) bool { return s.id == id })
+	})
 }
 
 // sourceState is what status shows of either kind of source.
@@ -115,6 +119,7 @@ func describe(ctx context.Context, w io.Writer, g *gateway, s source) error {
 	rows.field("Status", state.status)
 	rows.field("Last error", state.lastError)
 	rows.field("Tools", describeTools(state.tools, s.slug))
+	rows.field("Approval", s.describeApproval())
 	rows.field("Own endpoint", g.URL+ownEndpoint(s.id))
 	if s.server != nil {
 		describeServer(&rows, *s.server)
@@ -123,6 +128,9 @@ func describe(ctx context.Context, w io.Writer, g *gateway, s source) error {
 	}
 	rows.field("Call timeout", describeSeconds(state.callTimeout))
 	if err := rows.print(w); err != nil {
+		return err
+	}
+	if err := g.printWaitingApprovals(ctx, w, func(id string) bool { return id == s.id }); err != nil {
 		return err
 	}
 	if s.server != nil {
@@ -153,9 +161,6 @@ func describeServer(rows *table, server api.Server) {
 }
 
 func describeIntegration(rows *table, integration api.Integration) {
-	if integration.ApprovalCount > 0 {
-		rows.field("Need approval", count(integration.ApprovalCount, "tool"))
-	}
 	if disabled := integration.EndpointCount - integration.ToolCount; disabled > 0 {
 		rows.field("Disabled", count(disabled, "operation"))
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -13,16 +14,19 @@ import (
 
 type stdioCommand struct {
 	serverFlag
+	endpointFlags
 	ID string `arg:"" optional:"" name:"id" help:"Offer only this server or REST API, under its own names. toolyard status NAME shows its id."`
 }
 
 func (c *stdioCommand) Run(ctx context.Context, t terminal, data dataDir) error {
-	policy := egress.NewPolicy(egress.Config{Proxy: c.proxy})
-	defer policy.Close()
-	path := "/mcp"
-	if c.ID != "" {
+	path := c.path()
+	if c.ID != "" && c.words() != nil {
+		return errors.New("an id does not go with --toolset or --search")
+	} else if c.ID != "" {
 		path = ownEndpoint(c.ID)
 	}
+	policy := egress.NewPolicy(egress.Config{Proxy: c.proxy})
+	defer policy.Close()
 	locate := func() (transport.Remote, error) {
 		found, err := c.locate(data)
 		if err != nil {

@@ -15,6 +15,9 @@ import (
 	"unicode"
 
 	"golang.org/x/term"
+
+	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
 // terminal is a command's standard streams.
@@ -107,6 +110,17 @@ var lineBreaks = strings.NewReplacer("\n", " ", "\t", " ")
 
 // oneLine is printable for text that must not pass for another row or column.
 func oneLine(text string) string { return lineBreaks.Replace(printable(text)) }
+
+// legibleLine is wire.Legible on one line.
+func legibleLine(value wire.Value) string {
+	return strings.Join(tools.Map(strings.Split(wire.Legible(value), "\n"), strings.TrimSpace), " ")
+}
+
+// revealed spells out the characters that a model would read and a reviewer would not see, as in a JSON string.
+func revealed(text string) string {
+	quoted := wire.Legible(wire.String(text))
+	return quoted[1 : len(quoted)-1]
+}
 
 // say prints one line, which may hold text from a server.
 func say(w io.Writer, format string, args ...any) {

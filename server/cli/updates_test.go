@@ -32,7 +32,7 @@ func TestUpdatesAreShownAndApplied(t *testing.T) {
 	contains(t, s.ok("status", "demo"), "Auto update: false", id)
 	contains(t, s.ok("updates"), id+" demo waiting all", "extra, origin")
 	diff := s.ok("updates", "show", id)
-	contains(t, diff, "extra: added", `+ inputSchema.type: "object"`, `- description: "Does`, `+ description: "Now\u{e0041} other"`)
+	contains(t, diff, "extra: added", `+ inputSchema.type: "object"`, `- description: "Does`, `+ description: "Now\udb40\udc41 other"`)
 	lacks(t, diff, "\x1b", `name: "origin"`)
 	contains(t, s.fails("call", "demo__extra"), "an update waits")
 	contains(t, s.fails("updates", "apply", id, "absent"), "Applied 0 changes", `"absent"`)

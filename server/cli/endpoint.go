@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"net/url"
+
+	"github.com/toolyard-mcp/toolyard/tools"
+)
+
+// endpointFlags choose a narrower endpoint than /mcp for a client.
+type endpointFlags struct {
+	Toolset toolsetName `xor:"endpoint" placeholder:"NAME" help:"Offer only this toolset."`
+	Search  bool        `xor:"endpoint" help:"Offer only search_tools and call_tool, which reach every tool."`
+}
+
+func (f endpointFlags) path() string {
+	switch {
+	case f.Toolset != "":
+		return tools.ToolsetPath + url.PathEscape(string(f.Toolset))
+	case f.Search:
+		return "/mcp/search"
+	}
+	return "/mcp"
+}
+
+// words returns the flags as toolyard stdio takes them.
+func (f endpointFlags) words() []string {
+	switch {
+	case f.Toolset != "":
+		return []string{"--toolset", string(f.Toolset)}
+	case f.Search:
+		return []string{"--search"}
+	}
+	return nil
+}
