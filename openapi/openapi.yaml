@@ -1334,7 +1334,7 @@ paths:
         - {name: all, in: query, description: List the settled ones too., schema: {type: boolean}}
       responses:
         "200":
-          description: "The newest 200, newest first."
+          description: "The newest 1,000, newest first. Older allowances follow."
           content:
             application/json:
               schema: {$ref: "#/components/schemas/ApprovalList"}
@@ -1949,6 +1949,7 @@ components:
         code: {type: string, description: "A name that programs can rely on, such as NOT_FOUND."}
         message: {type: string, description: The cause.}
         hint: {type: string, description: "The cure, where one is known.", x-go-type-skip-optional-pointer: true}
+        approvalId: {type: string, description: "With APPROVAL_REQUIRED, what the call waits for.", x-go-type-skip-optional-pointer: true}
         fields:
           type: object
           description: For invalid input, what is wrong at each dotted path.

@@ -57,8 +57,7 @@ func decideApproval(u *User, id, decision string) Reply {
 // hold makes a payment that must be held, and returns its approval's id.
 func (s till) hold(arguments string) string {
 	s.t.Helper()
-	_, id, _ := strings.Cut(s.agent.Call("till__pay", arguments).Want(403, "APPROVAL_REQUIRED", "call again").At("error.hint"), tools.ApprovalPath)
-	return strings.Fields(id)[0]
+	return s.agent.Call("till__pay", arguments).Want(403, "APPROVAL_REQUIRED", tools.ApprovalPath, "call again").At("error.approvalId")
 }
 
 // wantPaid checks the bodies that have reached the API since it was last asked.
@@ -186,6 +185,29 @@ func TestAnAdminDecidesForAnOrganizationAndNoCredentialForItself(t *testing.T) {
 	s.wantPaid()
 	member.Call("team__pay", `{"body":{"n":2}}`).Want(200)
 	s.wantPaid(`{"n":2}`)
+}
+
+func TestAnEndpointThatWasSetByHandOutlastsChangesOfLevel(t *testing.T) {
+	s := newTill(t)
+	path := "/api/openapi/integrations/" + s.id
+	s.Do("PUT", path, "{"+strings.Replace(tillEndpoints, `"method":"GET"`, `"requiresApproval":true,"method":"GET"`, 1)+"}").Want(200)
+	for _, level := range []string{"all", "none"} {
+		s.Do("PUT", path, `{"approval":"`+level+`"}`).Want(200)
+	}
+	s.Call("till__balance", "{}").Want(403)
+	s.Call("till__pay", "{}").Want(200)
+	s.Do("PUT", path, "{"+tillEndpoints+"}").Want(200)
+	s.Do("PUT", path, `{"approval":"all"}`).Want(200, `"approvalCount":2`)
+}
+
+func TestPendingCallsAreLimitedButLapsedOnesDoNotCount(t *testing.T) {
+	s := newTill(t)
+	for n := range 200 {
+		s.hold(fmt.Sprintf(`{"body":{"n":%d}}`, n))
+	}
+	s.agent.Call("till__pay", "{}").Want(429, "200 of your calls")
+	s.Do("PUT", "/api/openapi/integrations/"+s.id, `{"name":"Renamed"}`).Want(200)
+	s.hold("{}")
 }
 
 func TestWhichToolsOfAServerAreHeld(t *testing.T) {

@@ -169,6 +169,17 @@ func (a *Approvals) Withdraw(ctx context.Context, id string) error {
 	return err
 }
 
+// withdrawLapsed makes room, since the store counts a lapsed request as pending.
+func (a *Approvals) withdrawLapsed(ctx context.Context, userID string) error {
+	open, err := a.Store.ApprovalsOf(ctx, userID, nil, true, listedApprovals)
+	for _, held := range open {
+		if err == nil && a.statusOf(held) == approvalLapsed {
+			err = a.Withdraw(ctx, held.ID)
+		}
+	}
+	return err
+}
+
 func withdraw(held *store.Approval) {
 	if held.Match = nil; held.Status == store.ApprovalPending || held.Status == store.ApprovalApproved {
 		held.Status = store.ApprovalWithdrawn

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	listedApprovals = 200
+	listedApprovals = 1000
 	// listedArguments bounds the arguments in one list. Beyond it they are read one approval at a time.
 	listedArguments = 16 << 20
 )
@@ -53,6 +53,15 @@ func (g *Gate) ListApprovals(ctx context.Context, caller *Caller, all bool) ([]a
 	found, err := a.Store.ApprovalsOf(ctx, caller.UserID, owners, !all, listedApprovals)
 	if err != nil {
 		return nil, err
+	}
+	if len(found) == listedApprovals {
+		// An allowance must stay in sight for as long as it can be taken back.
+		standing, err := a.Store.Allowances(ctx)
+		if err != nil {
+			return nil, err
+		}
+		oldest := found[len(found)-1].CreatedAt
+		found = append(found, slices.DeleteFunc(standing, func(held store.Approval) bool { return !held.CreatedAt.Before(oldest) })...)
 	}
 	found = slices.DeleteFunc(found, func(held store.Approval) bool { return !maySee(caller, held) || !all && !a.isCurrent(held) })
 	names, err := a.Store.Names(ctx, Map(found, func(held store.Approval) string { return held.UserID }))

@@ -112,11 +112,17 @@ func (h *hold) find(ctx context.Context, revision string) (store.Approval, error
 	} else if len(arguments) > maxHeldArguments {
 		return store.Approval{}, Errorf(CodeTooLarge, "%s requires approval, and a call that is held may have at most 4 MiB of arguments", r.Tool.Name)
 	}
-	held, isNew, err := h.Store.HoldCall(ctx, store.Approval{
+	fresh := store.Approval{
 		ID: store.NewID("approval"), UserID: r.Caller.UserID, OrganizationID: r.Caller.OrganizationID, CredentialID: r.Caller.CredentialID,
 		OwnerID: string(h.entry.Owner), SourceID: h.entry.ID, Tool: r.Tool.Name, PublicName: PublicName(h.entry.Slug, r.Tool.Name),
 		Revision: revision, Via: r.Via, Match: &match, Status: store.ApprovalPending, CreatedAt: now, ExpiresAt: now.Add(pendingLife),
-	}, arguments, maxPending)
+	}
+	held, isNew, err := h.Store.HoldCall(ctx, fresh, arguments, maxPending)
+	if errors.Is(err, store.ErrTooManyApprovals) {
+		if err = h.withdrawLapsed(ctx, r.Caller.UserID); err == nil {
+			held, isNew, err = h.Store.HoldCall(ctx, fresh, arguments, maxPending)
+		}
+	}
 	if errors.Is(err, store.ErrTooManyApprovals) {
 		return held, Errorf(CodeRateLimited, "%d of your calls already wait for approval, which is the limit", maxPending).WithHint("See %s/approvals", h.Origin)
 	} else if isNew && err == nil {

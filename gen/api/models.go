@@ -1092,6 +1092,9 @@ type Error struct {
 
 // ErrorDetail defines model for ErrorDetail.
 type ErrorDetail struct {
+	// ApprovalID With APPROVAL_REQUIRED, what the call waits for.
+	ApprovalID string `json:"approvalId,omitempty"`
+
 	// Code A name that programs can rely on, such as NOT_FOUND.
 	Code string `json:"code"`
 

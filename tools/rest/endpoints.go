@@ -56,20 +56,6 @@ func complete(e *api.Endpoint, field string) error {
 	return nil
 }
 
-func levelOf(selection store.Selection) api.ApprovalLevel {
-	if selection.Approval == "" && selection.AllowWrites {
-		return api.ApprovalLevelNone
-	}
-	return cmp.Or(api.ApprovalLevel(selection.Approval), api.ApprovalLevelWrites)
-}
-
-func isDestructive(e *api.Endpoint) bool { return *e.IsWrite && e.Method != http.MethodPost }
-
-// requiredBy says whether an endpoint needs approval unless someone overrides that.
-func requiredBy(selection store.Selection, e *api.Endpoint) *bool {
-	return new(tools.Requires(store.ApprovalRules{Level: string(levelOf(selection))}, &tools.Tool{ReadOnly: !*e.IsWrite, Destructive: isDestructive(e)}))
-}
-
 // tool is an endpoint under its own name. Its operation is laid out again on first use, to spare the
 // memory of the many that are never called.
 type tool struct {
