@@ -350,6 +350,7 @@ paths:
         default: {$ref: "#/components/responses/Failure"}
     post:
       operationId: applyUpdate
+      x-logged: false
       tags: [updates]
       summary: Apply an update that waits
       description: >-
@@ -3057,7 +3058,7 @@ components:
         credentialId: {type: string, description: "The key, the grant or the session.", x-go-type-skip-optional-pointer: true}
         organizationId: {type: string, description: "Whose source was called, or whose thing was changed. Absent for personal ones and built-in tools.", x-go-type-skip-optional-pointer: true}
         via: {type: string, description: "The interface, such as mcp, rest, test, console or shell."}
-        action: {type: string, description: "read or write for a tool call, change, approve, deny, revoke_approval or export."}
+        action: {type: string, description: "read or write for a tool call, change, or another act such as approve or export."}
         sourceId: {type: string, description: "The server, the REST API or builtin.", x-go-type-skip-optional-pointer: true}
         sourceSlug: {type: string, description: "Absent once the source is gone.", x-go-type-skip-optional-pointer: true}
         tool: {type: string, description: "The source's own name for the tool.", x-go-type-skip-optional-pointer: true}

@@ -86,7 +86,8 @@ func TestOneApprovalRunsItsStoredArgumentsOnce(t *testing.T) {
 		t.Error("other arguments share the approval")
 	}
 	s.WithScopes(tools.ScopeMCP).Call("till__pay", respelled).Want(403, "APPROVAL_REQUIRED").Lacks(id)
-	s.agent.Call("till__pay", `{"body":{"to":"é","cents":1,"cents":9007199254740993}}`).Want(400, "duplicate")
+	s.agent.Call("till__pay", `{"body":{"to":"é","cents":1,"cents":9007199254740993}}`).Lacks(id, `"ok"`)
+	s.agent.Call("till__pay", `{"bodies":{}}`).Want(200, "Nothing was sent")
 	s.wantPaid()
 
 	ran := 0
@@ -98,8 +99,9 @@ func TestOneApprovalRunsItsStoredArgumentsOnce(t *testing.T) {
 	if s.wantPaid(`{"to":"é","cents":9007199254740993}`); ran != 1 {
 		t.Errorf("%d calls were told that they ran", ran)
 	}
-	s.Do("GET", "/api/logs?action=approve", "").Want(200, `"tool":"pay"`)
-	s.Do("GET", "/api/logs?outcome=held", "").Want(200, `"tool":"pay"`)
+	s.Do("GET", "/api/logs?action=approve", "").Want(200, `"tool":"pay"`, id)
+	s.Do("GET", "/api/logs?outcome=held&tool=till__pay", "").Want(200, `"tool":"pay"`)
+	s.Do("GET", "/api/logs?outcome=helt", "").Want(400, "outcome")
 	s.WantSealed("9007199254740993")
 }
 
@@ -206,7 +208,7 @@ func TestPendingCallsAreLimitedButLapsedOnesDoNotCount(t *testing.T) {
 		s.hold(fmt.Sprintf(`{"body":{"n":%d}}`, n))
 	}
 	s.agent.Call("till__pay", "{}").Want(429, "200 of your calls")
-	s.Do("PUT", "/api/openapi/integrations/"+s.id, `{"name":"Renamed"}`).Want(200)
+	s.Do("PUT", "/api/openapi/integrations/"+s.id, `{"baseUrl":"`+s.api.URL+`/v2"}`).Want(200)
 	s.hold("{}")
 }
 

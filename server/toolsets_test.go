@@ -36,7 +36,7 @@ func wantListed(t *testing.T, session *mcp.ClientSession, want string) {
 func TestAToolsetChoosesRenamesAndDescribes(t *testing.T) {
 	s := newTill(t)
 	s.Add("kid", SDKChild())
-	set := newToolset(s.User, "work", `"include":["till","kid__e*","tasks_list"],"exclude":["*__env"],"description":"For work.",`+
+	set := newToolset(s.User, "work", `"include":["till","kid__e*","tasks_list"],"exclude":["*__ENV"],"description":"For work.",`+
 		`"aliases":{"kid__echo":"say"},"descriptions":{"kid__echo":"Repeats."}`)
 	s.Restart()
 	changed := make(chan bool, 10)
@@ -129,7 +129,7 @@ func TestSearchFindsWhatTheCallerMayUseAndCallsThroughTheGate(t *testing.T) {
 		wantText(t, found.At("result.structuredContent.tools.0"), `"name":"till__balance"`, `"description":"Read the`, `"inputSchema":{`)
 		wantText(t, session.Call("search_tools", `{"query":"sending money","limit":1}`).At("result.structuredContent.tools.0.name"), pay)
 		session.Call("search_tools", `{"query":" "}`).Want(200, `"isError":true`, "query")
-		session.Call("call_tool", `{"name":"theirs__balance"}`).Want(200, "unknown tool")
+		session.Call("call_tool", `{"name":"theirs__balance"}`).Want(200, "unknown tool", `"isError":true`, "search_tools")
 		session.Call("call_tool", `{"name":"till__balance","name":"`+pay+`"}`).Want(200, "given once")
 
 		payment := `{"name":"` + pay + `","arguments":{"body":{"cents":9007199254740993}}}`

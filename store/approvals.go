@@ -24,6 +24,7 @@ const (
 	ApprovalDenied    = "denied"
 	ApprovalUsed      = "used"
 	ApprovalWithdrawn = "withdrawn"
+	ApprovalLapsed    = "lapsed"
 )
 
 // Approval is one held call and what was decided about it.

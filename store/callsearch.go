@@ -106,14 +106,3 @@ func scanCalls(query *gorm.DB) (calls []Call, err error) {
 	}
 	return calls, rows.Err()
 }
-
-// CallerNames returns the names of the users and OAuth clients that still exist, by id.
-func (s *Store) CallerNames(ctx context.Context, ids []string) (map[string]string, error) {
-	var found []struct{ ID, Name string }
-	err := s.db.WithContext(ctx).Raw("SELECT id, name FROM users WHERE id IN ? UNION ALL SELECT id, name FROM clients WHERE id IN ?", ids, ids).Scan(&found).Error
-	names := make(map[string]string, len(found))
-	for _, each := range found {
-		names[each.ID] = each.Name
-	}
-	return names, err
-}

@@ -3,8 +3,12 @@ package store
 import (
 	"context"
 	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -24,7 +28,10 @@ var ErrBrokenSeal = errors.New("the seal does not match")
 
 // Sealer encrypts and authenticates with XChaCha20-Poly1305, whose random nonces are long enough for
 // one key to seal any number of session ids. It is safe for concurrent use.
-type Sealer struct{ aead cipher.AEAD }
+type Sealer struct {
+	aead      cipher.AEAD
+	digestKey []byte
+}
 
 // NewSealer takes a key of 64 hex digits.
 func NewSealer(hexKey string) (*Sealer, error) {
@@ -32,8 +39,22 @@ func NewSealer(hexKey string) (*Sealer, error) {
 	if err != nil || len(key) != chacha20poly1305.KeySize {
 		return nil, errors.New("the secret key must be 64 hex digits")
 	}
+	digestKey, err := hkdf.Expand(sha256.New, key, "digest", sha256.Size)
+	if err != nil {
+		return nil, err
+	}
 	aead, err := chacha20poly1305.NewX(key)
-	return &Sealer{aead}, err
+	return &Sealer{aead, digestKey}, err
+}
+
+// Digest returns a hash of some parts from which, without the key, not even a short secret can be guessed.
+func (s *Sealer) Digest(parts ...[]byte) string {
+	hash := hmac.New(sha256.New, s.digestKey)
+	for _, part := range parts {
+		hash.Write(binary.AppendUvarint(nil, uint64(len(part))))
+		hash.Write(part)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 // Seal returns URL-safe text that opens only with the same purpose, so that a sealed value cannot be

@@ -2,8 +2,6 @@ package tools
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -25,11 +23,8 @@ const (
 	maxHeldArguments = 4 << 20
 )
 
-// The statuses that an approval takes on with no one's doing.
-const (
-	approvalExpired = "expired"
-	approvalLapsed  = "lapsed"
-)
+// approvalExpired is a status that is never stored.
+const approvalExpired = "expired"
 
 // ApprovalsConfig is what Approvals works with. Every field is required.
 type ApprovalsConfig struct {
@@ -67,7 +62,8 @@ func (a *Approvals) Close() { close(a.stopping) }
 
 // Sweep removes old approvals.
 func (a *Approvals) Sweep(ctx context.Context) error {
-	return a.Store.PruneApprovals(ctx, keptApprovals)
+	standing, err := a.Store.Allowances(ctx)
+	return errors.Join(err, a.noteLapses(ctx, standing), a.Store.PruneApprovals(ctx, keptApprovals))
 }
 
 // Reload takes in a change that the store made by itself, as on a member's removal.
@@ -102,23 +98,17 @@ func (a *Approvals) change(ctx context.Context, id string, edit func(*store.Appr
 	return err
 }
 
-func digest(parts ...[]byte) string {
-	hash := sha256.New()
-	for _, part := range parts {
-		hash.Write(append(wire.Int(int64(len(part))), ':'))
-		hash.Write(part)
+// revisionOf stands for a source's settings and for one tool as it would run, even while its update waits.
+func (a *Approvals) revisionOf(entry *Entry, userID, tool string) string {
+	var definition wire.Value
+	if item := entry.ListingFor(userID).Unreviewed().Find(Tools, tool); item != nil {
+		definition = wire.Normalized(item.Definition())
 	}
-	return hex.EncodeToString(hash.Sum(nil))
+	return a.Store.Sealer.Digest([]byte(entry.Settings), definition)
 }
 
-// revisionOf stands for a source's settings and for one tool as a user is shown it.
-func revisionOf(entry *Entry, userID, tool string) string {
-	var definition wire.Value
-	if item := entry.ListingFor(userID).Find(Tools, tool); item != nil {
-		definition = wire.Marshal(wire.Value(item.encoded[wire.Stateless])) // Storing a list takes its white space out.
-	}
-	return digest(wire.Int(entry.ChangedAt.UnixMicro()), definition)
-}
+// allows reports whether a standing allowance covers a tool.
+func (a *Approvals) allows(key allowance) bool { return !a.Store.Expired((*a.allowed.Load())[key]) }
 
 // statusOf returns how an approval stands now.
 func (a *Approvals) statusOf(held store.Approval) string {
@@ -128,22 +118,22 @@ func (a *Approvals) statusOf(held store.Approval) string {
 	case a.Store.Expired(held.ExpiresAt):
 		return approvalExpired
 	case !a.isCurrent(held):
-		return approvalLapsed
+		return store.ApprovalLapsed
 	}
 	return held.Status
 }
 
 func (a *Approvals) isCurrent(held store.Approval) bool {
 	entry := a.Catalog.snapshot().entries[held.SourceID]
-	return entry != nil && revisionOf(entry, held.UserID, held.Tool) == held.Revision
+	return entry != nil && a.revisionOf(entry, held.UserID, held.Tool) == held.Revision
 }
 
-// Wait returns when an approval is no longer pending, or with the context's error.
+// Wait returns when an approval is no longer pending or its tool has been allowed, or with the context's error.
 func (a *Approvals) Wait(ctx context.Context, id string) error {
 	for {
 		decided := *a.decided.Load()
 		held, err := a.Store.ApprovalState(ctx, id)
-		if errors.Is(err, store.ErrNotFound) || err == nil && a.statusOf(held) != store.ApprovalPending {
+		if errors.Is(err, store.ErrNotFound) || err == nil && (a.statusOf(held) != store.ApprovalPending || a.allows(allowance{held.UserID, held.SourceID, held.Tool, held.Revision})) {
 			return nil
 		} else if err != nil {
 			return err
@@ -169,15 +159,24 @@ func (a *Approvals) Withdraw(ctx context.Context, id string) error {
 	return err
 }
 
-// withdrawLapsed makes room, since the store counts a lapsed request as pending.
-func (a *Approvals) withdrawLapsed(ctx context.Context, userID string) error {
-	open, err := a.Store.ApprovalsOf(ctx, userID, nil, true, listedApprovals)
-	for _, held := range open {
-		if err == nil && a.statusOf(held) == approvalLapsed {
-			err = a.Withdraw(ctx, held.ID)
+// noteLapses stores which of some approvals have lapsed, so that they stay so if their source changes back.
+func (a *Approvals) noteLapses(ctx context.Context, approvals []store.Approval) error {
+	for _, each := range approvals {
+		if waits := each.Status == store.ApprovalPending || each.Status == store.ApprovalApproved; !waits && each.AllowsUntil == nil || a.isCurrent(each) {
+			continue
+		}
+		err := a.change(ctx, each.ID, func(held *store.Approval) error {
+			if a.statusOf(*held) == store.ApprovalLapsed {
+				held.Status = store.ApprovalLapsed
+			}
+			held.Match, held.AllowsUntil = nil, nil
+			return nil
+		})
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func withdraw(held *store.Approval) {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/toolyard-mcp/toolyard/store"
 )
@@ -19,9 +18,10 @@ type Entry struct {
 	// Connected is false for a source that is known but offers nothing now.
 	Connected bool
 	Listing   *Listing
-	// Approval says which tools need it, beside those that say so themselves. Approvals lapse when ChangedAt moves.
-	Approval  store.ApprovalRules
-	ChangedAt time.Time
+	// Approval says which tools need it, beside those that say so themselves.
+	Approval store.ApprovalRules
+	// Settings stands for where calls go. Approvals lapse when it changes. It may hold secrets.
+	Settings string
 	// UserListings replace Listing for users whose own child has changed its lists.
 	UserListings map[string]*Listing
 }
@@ -54,8 +54,8 @@ type Catalog struct {
 type snapshot struct {
 	entries  map[string]*Entry
 	toolsets []*Toolset
-	// views caches what each caller sees, by viewKey, and narrowed what toolsets leave of listings, by narrowKey.
-	views, narrowed sync.Map
+	// views caches what each caller sees, by viewKey.
+	views sync.Map
 }
 
 type viewKey struct {
@@ -197,7 +197,7 @@ func (c *Catalog) view(current *snapshot, caller *Caller, key viewKey) *View {
 		view = workflowsOf(c.view(current, caller, wider))
 	case key.toolset != "":
 		wider.toolset = ""
-		view = current.confine(c.view(current, caller, wider), current.toolset(key.toolset))
+		view = confine(c.view(current, caller, wider), current.toolset(key.toolset))
 	default:
 		view = c.sourcesView(current, caller, key)
 	}

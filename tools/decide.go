@@ -63,6 +63,9 @@ func (g *Gate) ListApprovals(ctx context.Context, caller *Caller, all bool) ([]a
 		oldest := found[len(found)-1].CreatedAt
 		found = append(found, slices.DeleteFunc(standing, func(held store.Approval) bool { return !held.CreatedAt.Before(oldest) })...)
 	}
+	if err := a.noteLapses(ctx, found); err != nil {
+		return nil, err
+	}
 	found = slices.DeleteFunc(found, func(held store.Approval) bool { return !maySee(caller, held) || !all && !a.isCurrent(held) })
 	names, err := a.Store.Names(ctx, Map(found, func(held store.Approval) string { return held.UserID }))
 	list, size := Map(found, func(held store.Approval) api.Approval { return a.present(caller, held, names) }), 0
@@ -80,6 +83,8 @@ func (a *Approvals) findFor(ctx context.Context, caller *Caller, id string) (sto
 	held, err := a.Store.Approval(ctx, id)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !maySee(caller, held) {
 		return held, NotFound("approval", id).WithHint("Run: toolyard approvals")
+	} else if err == nil {
+		err = a.noteLapses(ctx, []store.Approval{held})
 	}
 	return held, err
 }
@@ -118,7 +123,8 @@ func (g *Gate) Decide(ctx context.Context, caller *Caller, via, id string, decis
 		err = Invalid("allow", "goes only with the decision approve")
 	default:
 		if err = checkPending(held); err == nil {
-			err = g.Audit(caller, via, string(decision.Decision), held.SourceID, held.Tool)
+			action := cmp.Or(map[api.ApprovalSpan]string{api.ApprovalSpanHour: "allow_hour", api.ApprovalSpanAlways: "allow_always"}[span], string(decision.Decision))
+			err = g.Audit(caller, via, action, held.SourceID, held.Tool, id)
 		}
 	}
 	if err == nil {
@@ -142,7 +148,7 @@ func (g *Gate) Decide(ctx context.Context, caller *Caller, via, id string, decis
 func (g *Gate) RevokeApproval(ctx context.Context, caller *Caller, via, id string) error {
 	held, err := g.Approvals.findFor(ctx, caller, id)
 	if err == nil {
-		err = g.Audit(caller, via, "revoke_approval", held.SourceID, held.Tool)
+		err = g.Audit(caller, via, "revoke_approval", held.SourceID, held.Tool, id)
 	}
 	if err == nil {
 		err = g.Approvals.change(ctx, id, func(held *store.Approval) error {

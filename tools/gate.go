@@ -23,6 +23,9 @@ const (
 	OutcomeCancelled     = "cancelled"
 )
 
+// Outcomes lists them.
+var Outcomes = []string{OutcomeOK, OutcomeToolError, OutcomeInputRequired, OutcomeHeld, OutcomeRefused, OutcomeFailed, OutcomeTimeout, OutcomeCancelled, OutcomeUnknown}
+
 // Gate is the one way from any interface to a tool. It is safe for concurrent use.
 type Gate struct {
 	Log       *CallLog
@@ -45,17 +48,24 @@ type Event struct {
 // Call checks that the caller may use a source's tool, records the call and makes it.
 // A write is on disk before it is sent, and is not sent if it cannot be recorded.
 func (g *Gate) Call(ctx context.Context, entry *Entry, tool *Tool, request *Request) (*wire.Message, error) {
-	if !request.Caller.Sees(entry.Owner) && entry.Owner != Everyone || !g.isInToolset(request.Caller, entry, tool) {
+	if !g.mayCall(request.Caller, entry, tool) {
 		return nil, Unknown(Tools, tool.Name)
 	}
 	request.Method, request.Tool = wire.CallTool, tool
 	request.Params = request.Params.With("name", wire.String(tool.Name))
 
 	start := time.Now()
+	entry, unsent, err := g.prepare(ctx, entry, request)
+	tool = request.Tool
 	row := g.Log.newRow(request.Caller, request.Via, "read", start)
 	row.SourceID, row.Tool = entry.ID, tool.Name
 	if !tool.ReadOnly {
 		row.Action = "write"
+	}
+	if unsent != nil || err != nil {
+		row.DurationUs, row.Outcome = time.Since(start).Microseconds(), outcome(unsent, err)
+		g.Log.add(row)
+		return unsent, err
 	}
 	var held *hold
 	if !request.Approved && (tool.NeedsApproval || Requires(entry.Approval, tool) || isGateState(request.State)) {
@@ -80,8 +90,36 @@ func (g *Gate) Call(ctx context.Context, entry *Entry, tool *Tool, request *Requ
 	row.DurationUs, row.Outcome = time.Since(start).Microseconds(), outcome(reply, err)
 	if g.Log.add(row); held != nil && err == nil {
 		err = held.carryOn(ctx, reply)
+	} else if held != nil {
+		held.giveBack(ctx, err)
 	}
 	return reply, err
+}
+
+// prepare has a source do what comes before a call's first round. It returns the source as it is then, and
+// gives the request the tool as that is.
+func (g *Gate) prepare(ctx context.Context, entry *Entry, request *Request) (*Entry, *wire.Message, error) {
+	source, prepares := entry.Source.(Preparer)
+	if !prepares || request.State != "" || request.Approved {
+		return entry, nil, nil
+	}
+	if unsent, err := source.Prepare(ctx, request); unsent != nil || err != nil {
+		return entry, unsent, err
+	}
+	now := g.Approvals.Catalog.snapshot().entries[entry.ID]
+	if now == nil || now == entry || request.Tool.StandsIn {
+		return entry, nil, nil
+	}
+	item := now.ListingFor(request.Caller.UserID).Find(Tools, request.Tool.Name)
+	if item == nil || !g.mayCall(request.Caller, now, item.Tool) {
+		return entry, nil, Unknown(Tools, request.Tool.Name)
+	}
+	request.Tool = item.Tool
+	return now, nil, nil
+}
+
+func (g *Gate) mayCall(caller *Caller, entry *Entry, tool *Tool) bool {
+	return (caller.Sees(entry.Owner) || entry.Owner == Everyone) && g.isInToolset(caller, entry, tool)
 }
 
 func (g *Gate) isInToolset(caller *Caller, entry *Entry, tool *Tool) bool {
@@ -92,10 +130,10 @@ func (g *Gate) isInToolset(caller *Caller, entry *Entry, tool *Tool) bool {
 	return toolset != nil && toolset.Permits(entry, tool)
 }
 
-// Audit puts an act other than a tool call on disk before it is done. The source and the tool may be empty.
-func (g *Gate) Audit(caller *Caller, via, action, sourceID, tool string) error {
+// Audit puts an act other than a tool call on disk before it is done. The last three may be empty.
+func (g *Gate) Audit(caller *Caller, via, action, sourceID, tool, targetID string) error {
 	row := g.Log.newRow(caller, via, action, time.Now())
-	row.SourceID, row.Tool, row.Outcome = sourceID, tool, OutcomeOK
+	row.SourceID, row.Tool, row.TargetID, row.Outcome = sourceID, tool, targetID, OutcomeOK
 	return g.Log.commit(row)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,6 +30,8 @@ func isGateState(state string) bool {
 
 var errSpent = Errorf(CodeConflict, "an identical call has already used this approval, so this one was not run").WithHint("Call again only if it should run once more.")
 
+var errNoLongerApproved = Errorf(CodeConflict, "the approval of this call was withdrawn, has expired or has lapsed, so it was not run").WithHint("Call again to ask anew.")
+
 // hold is one call that needs approval.
 type hold struct {
 	*Approvals
@@ -37,6 +40,8 @@ type hold struct {
 	request *Request
 	// approval is set once the call is let through by one of its own.
 	approval *store.Approval
+	// matched is the Match that the approval had until then.
+	matched *string
 }
 
 // clear returns nothing if the call may go to its source, whose request then has the approved arguments.
@@ -46,9 +51,10 @@ func (h *hold) clear(ctx context.Context) (*wire.Message, error) {
 	if state, isLaterRound := strings.CutPrefix(r.State, stateApproved); isLaterRound {
 		return nil, h.resume(ctx, state)
 	}
-	revision := revisionOf(h.entry, r.Caller.UserID, r.Tool.Name)
+	revision := h.revisionOf(h.entry, r.Caller.UserID, r.Tool.Name)
 	askedAbout, asked := strings.CutPrefix(r.State, stateAsked)
-	if !asked && !h.Store.Expired((*h.allowed.Load())[allowance{r.Caller.UserID, h.entry.ID, r.Tool.Name, revision}]) {
+	standing := allowance{r.Caller.UserID, h.entry.ID, r.Tool.Name, revision}
+	if h.allows(standing) {
 		return nil, h.settleOwn(ctx, revision)
 	}
 	held := store.Approval{ID: askedAbout, Status: store.ApprovalPending}
@@ -66,6 +72,8 @@ func (h *hold) clear(ctx context.Context) (*wire.Message, error) {
 	default:
 		if err := h.await(ctx, held, asks); err != nil {
 			return nil, err
+		} else if h.allows(standing) && h.isCurrent(store.Approval{SourceID: standing.source, UserID: standing.user, Tool: standing.tool, Revision: revision}) {
+			return nil, h.settleOwn(ctx, revision)
 		}
 	}
 	return nil, h.claim(ctx, held.ID)
@@ -82,7 +90,7 @@ func (h *hold) match(revision string) (match string, arguments wire.Value, _ err
 	if err := canonical.Canonicalize(jsontext.AllowInvalidUTF8(true), jsontext.CanonicalizeRawInts(false)); err != nil {
 		return "", nil, Invalid("arguments", "cannot be held for approval: "+strings.TrimPrefix(err.Error(), "jsontext: "))
 	}
-	return digest([]byte(r.Caller.CredentialID), []byte(h.entry.ID), []byte(r.Tool.Name), []byte(revision), []byte(r.Occasion), canonical), arguments, nil
+	return h.Store.Sealer.Digest([]byte(r.Caller.CredentialID), []byte(h.entry.ID), []byte(r.Tool.Name), []byte(revision), []byte(r.Occasion), canonical), arguments, nil
 }
 
 // settleOwn uses up the call's own approval, if it has one, although an allowance lets it through.
@@ -90,6 +98,9 @@ func (h *hold) settleOwn(ctx context.Context, revision string) error {
 	match, _, err := h.match(revision)
 	if err != nil {
 		return err
+	}
+	if strings.HasPrefix(h.request.State, stateAsked) {
+		h.request.State, h.request.Params = "", h.request.Params.Without("inputResponses")
 	}
 	own, err := h.Store.MatchingApproval(ctx, match)
 	switch {
@@ -119,7 +130,9 @@ func (h *hold) find(ctx context.Context, revision string) (store.Approval, error
 	}
 	held, isNew, err := h.Store.HoldCall(ctx, fresh, arguments, maxPending)
 	if errors.Is(err, store.ErrTooManyApprovals) {
-		if err = h.withdrawLapsed(ctx, r.Caller.UserID); err == nil {
+		// The store counts a lapsed request as pending until that has been noted.
+		open, readErr := h.Store.ApprovalsOf(ctx, r.Caller.UserID, nil, true, listedApprovals)
+		if err = errors.Join(readErr, h.noteLapses(ctx, open)); err == nil {
 			held, isNew, err = h.Store.HoldCall(ctx, fresh, arguments, maxPending)
 		}
 	}
@@ -147,7 +160,8 @@ func (h *hold) question(held store.Approval) wire.Object {
 	}
 }
 
-// await waits a while for a decision. With ask, it shows a handshake client the link meanwhile, and stops if that is declined.
+// await waits a while for a decision. With ask, it shows a handshake client the link meanwhile, and stops if
+// that is declined. It fails if the client has left or lost its right to the tool, which leaves the approval unused.
 func (h *hold) await(ctx context.Context, held store.Approval, ask bool) error {
 	waiting, stop := context.WithTimeout(ctx, h.Patience)
 	var helpers sync.WaitGroup
@@ -155,10 +169,19 @@ func (h *hold) await(ctx context.Context, held store.Approval, ask bool) error {
 		select {
 		case <-h.stopping:
 			stop()
+		case <-h.request.Caller.Revoked:
+			stop()
 		case <-waiting.Done():
 		}
 	})
-	var accepted bool
+	var accepted, left bool
+	if client, mayLeave := h.request.Client.Peer.(Leaver); mayLeave {
+		helpers.Go(func() {
+			if left = client.Leaves(waiting); left {
+				stop()
+			}
+		})
+	}
 	if peer := h.request.Client.Peer; ask {
 		helpers.Go(func() {
 			answer, err := peer.Ask(waiting, wire.Elicit, h.question(held))
@@ -173,7 +196,17 @@ func (h *hold) await(ctx context.Context, held store.Approval, ask bool) error {
 	if helpers.Wait(); accepted && err == nil {
 		h.request.Client.Peer.Notify("notifications/elicitation/complete", wire.Object{{Name: "elicitationId", Value: wire.String(held.ID)}})
 	}
-	if timedOut {
+	select {
+	case <-h.request.Caller.Revoked:
+		return Errorf(CodeConflict, "the credential was revoked or its rights changed while this call waited, so it was not run").WithHint("Call again.")
+	default:
+	}
+	switch {
+	case left:
+		return context.Canceled
+	case !h.gate.mayCall(h.request.Caller, h.entry, h.request.Tool):
+		return Unknown(Tools, h.request.Tool.Name)
+	case timedOut:
 		return ctx.Err()
 	}
 	return err
@@ -195,17 +228,20 @@ func (h *hold) claim(ctx context.Context, id string) error {
 			return errSpent
 		case status == store.ApprovalDenied:
 			denied = true
-		case status != store.ApprovalApproved || held.Revision != revisionOf(h.entry, held.UserID, held.Tool):
-			return Errorf(CodeConflict, "the approval of this call was withdrawn, has expired or has lapsed, so it was not run").WithHint("Call again to ask anew.")
+		case status != store.ApprovalApproved || held.Revision != h.revisionOf(h.entry, held.UserID, held.Tool):
+			return errNoLongerApproved
 		default:
 			held.Status = store.ApprovalUsed
 		}
-		held.Match = nil
+		h.matched, held.Match = held.Match, nil
 		return nil
 	})
-	if err != nil {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return errNoLongerApproved
+	case err != nil:
 		return err
-	} else if denied {
+	case denied:
 		return Errorf(CodeDenied, "this call of %s was denied, and was not run", claimed.PublicName).WithHint("Do not repeat it unless the user says so.")
 	}
 	return h.use(claimed, "")
@@ -218,13 +254,15 @@ func (h *hold) resume(ctx context.Context, state string) error {
 	claimed, err := h.Store.ChangeApproval(ctx, id, func(held *store.Approval) error {
 		if strconv.Itoa(held.Round) != round || held.CredentialID != h.request.Caller.CredentialID {
 			return errSpent
-		} else if held.Revision != revisionOf(h.entry, held.UserID, held.Tool) {
+		} else if held.Revision != h.revisionOf(h.entry, held.UserID, held.Tool) {
 			return Errorf(CodeConflict, "the source has changed since this call was approved").WithHint("Call again to ask anew.")
 		}
 		held.Round++
 		return nil
 	})
-	if err != nil {
+	if errors.Is(err, store.ErrNotFound) {
+		return errNoLongerApproved
+	} else if err != nil {
 		return err
 	}
 	answers := h.request.Params.Get("inputResponses")
@@ -234,12 +272,26 @@ func (h *hold) resume(ctx context.Context, state string) error {
 	return err
 }
 
-// use leaves the request nothing but what was approved.
+// use leaves the request nothing but what was approved, and its trace.
 func (h *hold) use(claimed store.Approval, state string) error {
 	arguments, err := h.Store.Arguments(claimed)
 	h.approval, h.request.State = &claimed, state
+	h.request.Meta = slices.DeleteFunc(slices.Clone(h.request.Meta), func(member wire.Member) bool { return member.Name != "traceparent" && member.Name != "tracestate" })
 	h.request.Params = wire.Object{{Name: "name", Value: wire.String(claimed.Tool)}, {Name: "arguments", Value: arguments}}
 	return err
+}
+
+// giveBack lets a call come again whose first round was turned away until its user signs in or visits a page.
+func (h *hold) giveBack(ctx context.Context, failure error) {
+	fault, _ := errors.AsType[*wire.Error](failure)
+	if h.matched == nil || !HasCode(failure, CodeNeedsSetup) && (fault == nil || fault.Code != wire.CodeURLElicitationRequired) {
+		return
+	}
+	// If an identical call has asked anew meanwhile, this fails and that one stands.
+	_ = h.change(ctx, h.approval.ID, func(held *store.Approval) error {
+		held.Status, held.Match = store.ApprovalApproved, h.matched
+		return nil
+	})
 }
 
 // carryOn lets an approved call that asks its client for input come back once.

@@ -140,6 +140,8 @@ type Listing struct {
 
 	indexing sync.Once
 	searched *search.Index
+	// narrowed maps a toolset's id to the narrowing that it last made of this listing.
+	narrowed sync.Map
 }
 
 // NewListing checks an offer. A malformed entry is left out, since a client that met it would drop the list.

@@ -25,6 +25,11 @@ func Requires(rules store.ApprovalRules, tool *Tool) bool {
 	return false
 }
 
+// MayHold reports whether rules can hold any tool at all.
+func MayHold(rules store.ApprovalRules) bool {
+	return len(rules.Overrides) > 0 || rules.Level != "" && rules.Level != string(api.ApprovalLevelNone)
+}
+
 var (
 	readingVerbs  = strings.Fields("get list read search find fetch query describe show view check count lookup browse preview validate")
 	changingVerbs = strings.Fields(`delete del remove rm drop destroy purge erase wipe clear truncate prune reset revert rollback restore uninstall

@@ -58,6 +58,13 @@ type Source interface {
 	Listed(caller *Caller)
 }
 
+// Preparer is a Source that has something to do before a call is judged.
+type Preparer interface {
+	// Prepare brings the source's tools up to date. If it finds that the call cannot be sent, it returns what
+	// Call would, so that no one is asked to approve it.
+	Prepare(ctx context.Context, request *Request) (*wire.Message, error)
+}
+
 // Request is one MCP request on its way to a source.
 type Request struct {
 	Caller *Caller
@@ -117,6 +124,12 @@ type Peer interface {
 	Notify(method string, params wire.Object)
 	// Ask sends a request to a handshake client and waits for the result.
 	Ask(ctx context.Context, method string, params wire.Object) (wire.Object, error)
+}
+
+// Leaver is a Peer whose request goes on when its connection closes.
+type Leaver interface {
+	// Leaves waits for the connection to close, and returns false if the context ends first.
+	Leaves(ctx context.Context) bool
 }
 
 // Map returns what convert makes of each element. The result is never nil, so it is encoded as a list.

@@ -1452,7 +1452,7 @@ type ListProblem struct {
 
 // LogEntry A tool call or a change. It holds no arguments, results, bodies or secrets.
 type LogEntry struct {
-	// Action read or write for a tool call, change, approve, deny, revoke_approval or export.
+	// Action read or write for a tool call, change, or another act such as approve or export.
 	Action string `json:"action"`
 
 	// CredentialID The key, the grant or the session.

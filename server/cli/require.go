@@ -119,9 +119,6 @@ func (c *approvalRequireCommand) overrides(s source) (api.ApprovalOverrides, err
 
 // setPolicy sends the level and the overrides in one request, so that no call slips between them.
 func (g *gateway) setPolicy(ctx context.Context, s source, level *api.ApprovalLevel, overrides api.ApprovalOverrides) (source, error) {
-	if now := s.policy(); (level == nil || *level == now.Level) && maps.Equal(overrides, now.overrides()) {
-		return s, nil // Even a request that changes nothing makes the source's approvals lapse.
-	}
 	if s.server != nil {
 		reply, err := decode[api.ServerReply](g.manage.UpdateServer(ctx, s.id, api.ServerChange{Approval: level, ApprovalOverrides: &overrides}))
 		s.server = &reply.Data

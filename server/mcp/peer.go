@@ -37,6 +37,16 @@ func (p *peer) Notify(method string, params wire.Object) {
 	_ = p.send(&wire.Message{Method: method, Params: params})
 }
 
+// Leaves implements tools.Leaver.
+func (p *peer) Leaves(ctx context.Context) bool {
+	select {
+	case <-p.gone:
+		return !p.out.isFinished() // Otherwise the reply goes to the session's stream.
+	case <-ctx.Done():
+		return false
+	}
+}
+
 // Ask implements tools.Peer. Roots are asked for once, and again after the client says that they changed.
 func (p *peer) Ask(ctx context.Context, method string, params wire.Object) (wire.Object, error) {
 	if method != wire.ListRoots {

@@ -94,7 +94,10 @@ func (r *request) find(kind tools.Kind) (*tools.Entry, *tools.Item, wire.Object,
 
 func (r *request) callTool(ctx context.Context) (*wire.Message, error) {
 	entry, item, params, err := r.find(tools.Tools)
-	if err != nil {
+	// The name within a call_tool is an argument, so its model must hear that it is wrong.
+	if failure, ok := errors.AsType[*tools.Error](err); ok && failure.Code == tools.CodeNotFound && r.m.Params.Text("name") != params.Text("name") {
+		return wire.ErrorResult(failure.WithHint("Find its name with search_tools.").Explained()), nil
+	} else if err != nil {
 		return nil, err
 	}
 	// Behind call_tool, the client knew of no headers to send.

@@ -12,6 +12,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
@@ -107,6 +108,12 @@ func (b Book) narrow(ctx context.Context, caller tools.Caller, filter Filter) (s
 	if source := optional.Value(filter.Source); source != "" {
 		chosen.SourceIDs = append(b.Catalog.WithSlug(source), source)
 	}
+	if entry, item, err := b.Catalog.Resolve(&caller, "", chosen.Tool); err == nil && chosen.SourceIDs == nil && entry.Slug != "" && !item.Tool.StandsIn {
+		chosen.SourceIDs, chosen.Tool = []string{entry.ID}, item.Key
+	}
+	if chosen.Outcome != "" && !slices.Contains(tools.Outcomes, chosen.Outcome) {
+		return chosen, tools.Invalid("outcome", "must be one of "+strings.Join(tools.Outcomes, ", "))
+	}
 	if !caller.Operator {
 		chosen.Viewer = caller.UserID
 		chosen.Manages = slices.DeleteFunc(slices.Collect(maps.Keys(caller.Roles)), func(id string) bool { return !caller.Manages(tools.Owner(id)) })
@@ -135,7 +142,7 @@ func (b Book) present(ctx context.Context, rows []store.Call) ([]api.LogEntry, e
 	for _, row := range rows {
 		users[row.UserID] = true
 	}
-	names, err := b.Store.CallerNames(ctx, slices.Collect(maps.Keys(users)))
+	names, err := b.Store.Names(ctx, slices.Collect(maps.Keys(users)))
 	return tools.Map(rows, func(row store.Call) api.LogEntry {
 		entry := api.LogEntry{
 			ID: strconv.FormatInt(row.ID, 10), StartedAt: time.UnixMicro(row.StartedUs).UTC(), DurationUs: row.DurationUs,

@@ -43,10 +43,29 @@ func (n *integration) owner() tools.Owner {
 }
 
 func (n *integration) entry() *tools.Entry {
-	return &tools.Entry{ID: n.record.ID, Slug: n.record.Slug, Owner: n.owner(), Source: n, Connected: true, Listing: n.listing, ChangedAt: n.record.UpdatedAt}
+	settings := fmt.Sprintln(n.record.Access.Base.URL, n.record.Access.AuthType, levelOf(n.record.Selection), string(wire.Normalized(n.record.Access.Auth)))
+	return &tools.Entry{ID: n.record.ID, Slug: n.record.Slug, Owner: n.owner(), Source: n, Connected: true, Listing: n.listing, Settings: settings}
 }
 
 var errOnlyTools = wire.Errorf(wire.CodeMethodNotFound, "a REST API has only tools")
+
+// Prepare implements tools.Preparer.
+func (n *integration) Prepare(_ context.Context, request *tools.Request) (*wire.Message, error) {
+	if !request.Tool.NeedsApproval {
+		return nil, nil
+	} else if _, err := n.clientFor(request.Caller); err != nil {
+		return nil, err
+	}
+	_, err := n.byName[request.Tool.Name].operation().Request(request.Params.Get("arguments"), false)
+	return refuseArguments(err)
+}
+
+func refuseArguments(err error) (*wire.Message, error) {
+	if invalid, ok := errors.AsType[*tools.Error](err); ok {
+		return wire.ErrorResult("Nothing was sent, because of the arguments: " + invalid.Message), nil
+	}
+	return nil, err
+}
 
 // Call implements tools.Source. Bad arguments and an API's own refusal are results, so that a model sees them.
 func (n *integration) Call(ctx context.Context, request *tools.Request) (*wire.Message, error) {
@@ -59,10 +78,8 @@ func (n *integration) Call(ctx context.Context, request *tools.Request) (*wire.M
 	}
 	called := n.byName[request.Tool.Name]
 	built, err := called.operation().Request(request.Params.Get("arguments"), false)
-	if invalid, ok := errors.AsType[*tools.Error](err); ok {
-		return wire.ErrorResult("Nothing was sent, because of the arguments: " + invalid.Message), nil
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return refuseArguments(err)
 	}
 	manages := request.Caller.Manages(n.owner())
 	x, err := n.send(ctx, sender, called, built, time.Duration(n.record.CallSeconds)*time.Second, manages)

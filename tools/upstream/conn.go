@@ -22,6 +22,8 @@ type conn struct {
 	// link is set, unless it could not be made, before linked is closed. A server may speak before then.
 	link   transport.Transport
 	linked chan struct{}
+	// listed is closed once its lists have first been read, or could not be.
+	listed chan struct{}
 	// remote is set for a link over HTTP.
 	remote  bool
 	timeout time.Duration

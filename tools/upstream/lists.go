@@ -31,6 +31,8 @@ type lister struct {
 	// last is what the conn's own child lists. The server's changing guards it.
 	last [len(tools.Kinds)][]wire.Value
 
+	first sync.Once
+
 	mu sync.Mutex
 	// stale holds the lists to read, and announced those of them that the server said have changed.
 	stale, announced tools.KindSet
@@ -91,6 +93,7 @@ func (c *conn) readStale() {
 		if err := c.relist(stale, announced, asked); err != nil && c.life.Err() == nil && !errors.Is(err, errNeedsUser) {
 			c.lane.server.log("a server's lists cannot be read", err)
 		}
+		l.first.Do(func() { close(c.listed) })
 	}
 }
 

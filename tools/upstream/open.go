@@ -81,7 +81,7 @@ func (l *lane) remote(record *store.Server, values map[string]string) (transport
 func (l *lane) greet(ctx context.Context, record *store.Server, connect func(*conn) (transport.Transport, error)) (*conn, error) {
 	c := &conn{
 		lane: l, era: l.key.era, remote: isRemote(record), timeout: time.Duration(record.CallSeconds) * time.Second,
-		opened: time.Now(), calls: map[int64]*call{}, questions: map[string]question{}, linked: make(chan struct{}),
+		opened: time.Now(), calls: map[int64]*call{}, questions: map[string]question{}, linked: make(chan struct{}), listed: make(chan struct{}),
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	link, err := connect(c)

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -30,7 +31,7 @@ func newServer(registry *Registry, record store.Server) (*Server, error) {
 	}
 	s.record.Store(&record)
 	s.entry.Store(&tools.Entry{
-		ID: record.ID, Slug: record.Slug, Owner: ownerOf(&record), Source: s, Approval: approvalRules(&record), ChangedAt: record.UpdatedAt,
+		ID: record.ID, Slug: record.Slug, Owner: ownerOf(&record), Source: s, Approval: approvalRules(&record), Settings: settingsOf(&record),
 		Connected: record.Enabled, Listing: sharedListing(&record, offer), UserListings: s.keptListings(&record),
 	})
 	return s, nil
@@ -43,6 +44,13 @@ func approvalRules(record *store.Server) store.ApprovalRules {
 		rules.Level = string(api.ApprovalLevelDestructive)
 	}
 	rules.Level = cmp.Or(rules.Level, string(api.ApprovalLevelNone))
+	// Users know a tool by its name on /mcp, and a guard under that name must not do nothing.
+	rules.Overrides = maps.Clone(rules.Overrides)
+	for name, required := range record.Approval.Overrides {
+		if own, isPublic := strings.CutPrefix(name, record.Slug+"__"); isPublic {
+			rules.Overrides[own] = rules.Overrides[own] || required
+		}
+	}
 	return rules
 }
 
@@ -97,7 +105,7 @@ func (s *Server) changeLocked(ctx context.Context, edit func(*store.Server) erro
 		return err
 	}
 	if s.record.Store(&record); !record.UpdatedAt.Equal(before.UpdatedAt) {
-		s.publish(0, "", func(entry *tools.Entry) { entry.Approval, entry.ChangedAt = approvalRules(&record), record.UpdatedAt })
+		s.publish(0, "", func(entry *tools.Entry) { entry.Approval, entry.Settings = approvalRules(&record), settingsOf(&record) })
 	}
 	emptied := len(record.Listing) == 0 && (len(before.Listing) > 0 || isPersonal(&record) != isPersonal(before))
 	if record.Enabled != before.Enabled || emptied {

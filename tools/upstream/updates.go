@@ -126,7 +126,7 @@ func (s *Server) apply(caller *tools.Caller, user string, choice api.UpdateChoic
 		next.waiting = s.newUpdate(user, rest)
 		next.waiting.DetectedAt = applied.DetectedAt
 	}
-	if err := s.registry.gate.Audit(caller, "rest", "apply_update", applied.ServerID, ""); err != nil {
+	if err := s.registry.gate.Audit(caller, "rest", "apply_update", applied.ServerID, "", applied.ID); err != nil {
 		return outcome, err
 	}
 	if err := s.saveReview(user, next, applied); err != nil {
