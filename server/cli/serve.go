@@ -10,8 +10,6 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -55,17 +53,9 @@ func (r *proxyRange) UnmarshalText(text []byte) error {
 	return (*netip.Prefix)(r).UnmarshalText(text)
 }
 
-// The heap may grow by half of what is live, plus half the ballast, which is never touched and so takes no
-// memory. Small calls then cause few collections, and a large payload or document is not multiplied.
-const (
-	gcPercent = 50
-	gcBallast = 16 << 20
-)
-
 func (c *serveCommand) Run(ctx context.Context, t terminal, data dataDir) (err error) {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-		defer runtime.KeepAlive(make([]byte, gcBallast))
+		paceCollections(struct{}{})
 	}
 	config, err := c.config(t)
 	if err != nil {
