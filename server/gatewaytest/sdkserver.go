@@ -72,7 +72,7 @@ func (s *sdkServer) read(_ context.Context, r *mcp.ReadResourceRequest) (*mcp.Re
 // tool adds a tool with the one argument "text". Only echo is read-only.
 func (s *sdkServer) tool(name string, run func(context.Context, toolCall) *mcp.CallToolResult) {
 	definition := &mcp.Tool{
-		Name: name, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: name == "echo"},
+		Name: name, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: name == "echo", DestructiveHint: new(false)},
 		InputSchema: json.RawMessage(`{"type":"object","properties":{"text":{"type":"string"}}}`),
 	}
 	if name == "routed" {
