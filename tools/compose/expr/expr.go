@@ -1,13 +1,15 @@
 // Package expr evaluates CEL over JSON.
 //
-// JSON has one kind of number and CEL has three, so arithmetic here mixes them, and dividing two integers
-// keeps the fraction. An integer stays exact. Time, memory and the size of a result are bounded.
+// JSON has one kind of number and CEL has three, so numbers mix here, arithmetic is decimal, and dividing two
+// integers keeps the fraction. What an expression only passes on keeps its text. Time, memory and the size of a
+// result are bounded.
 package expr
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -15,39 +17,52 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
-	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/functions"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/ext"
+	"cel.dev/cel-go/interpreter"
 
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
-// Limits on one expression.
+// Limits on one expression, beside the meter's.
 const (
 	maxLength = 10_000
-	maxCost   = 1_000_000
-	// maxElements is for the lists and maps within one value, and maxMade for all the text made on the way, in bytes.
-	maxElements = MaxValue
-	maxMade     = 8 * MaxValue
-	maxRegex    = 1000
-	maxTime     = 5 * time.Second
+	maxLevels = 250
+	// maxCost lets a filter and a map pass over the longest list that a value can be.
+	maxCost  = 100_000_000
+	maxRegex = 1000
 )
 
-// environment is built on first use, since most gateways never need it.
-var environment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(append([]cel.EnvOption{
-		cel.Variable("input", cel.DynType), cel.Variable("item", cel.DynType), cel.Variable("nodes", cel.DynType),
-		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), ext.Math(),
-		cel.ParserExpressionSizeLimit(maxLength), cel.RegexProgramSizeLimit(maxRegex),
-	}, mixedOverloads()...)...)
-})
+// maxTime is a variable so that tests of the other limits do not depend on the machine's speed.
+var maxTime = 5 * time.Second
 
-// Uses is what expressions refer to.
-type Uses struct {
-	// Nodes holds the ids after `nodes`. AnyNode is set if `nodes` is used in another way.
-	Nodes         []string
-	AnyNode, Item bool
+var errCostly = errors.New("the expression has cost more than the limit of 100,000,000 steps")
+
+type language struct {
+	*cel.Env
+	// functions holds those that stand in for CEL's own, by name.
+	functions map[string]functions.FunctionOp
 }
+
+// loadLanguage builds it on first use, since most gateways never need it.
+var loadLanguage = sync.OnceValues(func() (*language, error) {
+	env, err := cel.NewEnv(
+		cel.Variable("input", cel.DynType), cel.Variable("item", cel.DynType), cel.Variable("nodes", cel.DynType),
+		cel.OptionalTypes(), ext.Strings(), ext.Math(), ext.Lists(ext.ListsVersion(2)),
+		cel.Function("sum", cel.MemberOverload("list_sum", []*cel.Type{cel.ListType(cel.DynType)}, cel.DynType)),
+		cel.ParserExpressionSizeLimit(maxLength), cel.ParserRecursionLimit(maxLevels), cel.RegexProgramSizeLimit(maxRegex),
+	)
+	if err != nil {
+		return nil, err
+	}
+	l := &language{env, map[string]functions.FunctionOp{}}
+	for name, declared := range env.Functions() {
+		l.functions[name] = implement(declared)
+	}
+	maps.Copy(l.functions, replaced)
+	return l, nil
+})
 
 // Scope holds the variables. Item is nil outside a forEach.
 type Scope struct {
@@ -63,79 +78,58 @@ func Compile(text string, uses *Uses) (*Expression, error) {
 	if inner, ok := strings.CutPrefix(strings.TrimSpace(text), "${"); ok && closingBrace(inner) == len(inner)-1 {
 		text = strings.TrimSuffix(inner, "}")
 	}
-	env, err := environment()
-	if err != nil {
+	l, err := loadLanguage()
+	if err = errors.Join(err, uses.Spent.add(text)); err != nil {
 		return nil, err
 	}
-	if _, issues := env.Compile(text); issues.Err() != nil {
-		return nil, fmt.Errorf("%.300s, in %.100q", issues.Errors()[0].Message, text)
+	tree, err := l.check(text, uses)
+	if err != nil {
+		return nil, fmt.Errorf("%.300s, in %.100q", err.Error(), text)
 	}
-	// The checker's types would bind each call to one kind of number, so the program is planned without them.
-	parsed, _ := env.Parse(text)
-	uses.add(parsed.NativeRep())
-	program, err := env.Program(parsed,
-		cel.CustomDecoratorV2(replaceFunctions), cel.CostLimit(maxCost), cel.MemoryLimit(maxElements), cel.InterruptCheckFrequency(1))
+	program, err := l.PlanProgram(tree, cel.CustomDecoratorV2(l.decorate), cel.CostTracking(costs{}), cel.CostLimit(maxCost), cel.InterruptCheckFrequency(1))
 	return &Expression{program}, err
 }
 
-func (u *Uses) add(tree *ast.AST) {
-	for _, ident := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.IdentKind)) {
-		if name := ident.AsIdent(); name == "item" {
-			u.Item = u.Item || !isBound(ident)
-		} else if name != "nodes" || isBound(ident) {
-			continue
-		} else if id, ok := selected(ident); !ok {
-			u.AnyNode = true
-		} else if !slices.Contains(u.Nodes, id) {
-			u.Nodes = append(u.Nodes, id)
-		}
+// check returns the tree without the checker's types, which would bind each call to one kind of number.
+func (l *language) check(text string, uses *Uses) (*ast.AST, error) {
+	parsed, issues := l.Parse(text)
+	if issues.Err() != nil && strings.Contains(issues.Errors()[0].Message, "recursion") {
+		return nil, fmt.Errorf("it is nested or chained past the limit of %d levels", maxLevels)
+	} else if issues.Err() != nil {
+		return nil, errors.New(issues.Errors()[0].Message)
 	}
-}
-
-// isBound reports whether a name is the variable of a macro around it, as in list.map(item, item.id).
-func isBound(ident ast.NavigableExpr) bool {
-	child := ident
-	for parent, ok := child.Parent(); ok; parent, ok = parent.Parent() {
-		if parent.Kind() == ast.ComprehensionKind {
-			if loop := parent.AsComprehension(); loop.IterVar() == ident.AsIdent() && loop.IterRange().ID() != child.ID() {
-				return true
-			}
-		}
-		child = parent
+	uses.add(parsed.NativeRep())
+	if err := newEditor(parsed.NativeRep()).loosen(); err != nil {
+		return nil, err
 	}
-	return false
-}
-
-// selected returns the member that is taken from a variable, if it is a constant.
-func selected(ident ast.NavigableExpr) (string, bool) {
-	parent, ok := ident.Parent()
-	if ok && parent.Kind() == ast.SelectKind {
-		return parent.AsSelect().FieldName(), true
+	checked, issues := l.Check(parsed)
+	if issues.Err() != nil {
+		return nil, errors.New(issues.Errors()[0].Message)
 	}
-	if !ok || parent.Kind() != ast.CallKind {
-		return "", false
-	}
-	call := parent.AsCall()
-	if !slices.Contains([]string{operators.Index, operators.OptIndex, operators.OptSelect}, call.FunctionName()) {
-		return "", false
-	}
-	name, ok := call.Args()[1].AsLiteral().(types.String)
-	return string(name), ok
+	tree := ast.NewAST(checked.NativeRep().Expr(), checked.NativeRep().SourceInfo())
+	newEditor(tree).lower()
+	return tree, nil
 }
 
 // JSON returns the expression's value.
 func (e *Expression) JSON(ctx context.Context, scope Scope) (wire.Value, error) {
 	ctx, cancel := context.WithTimeout(ctx, maxTime)
 	defer cancel()
-	variables := map[string]any{"input": scope.Input, "nodes": types.NewMap(types.DefaultTypeAdapter, scope.Nodes), madeVariable: new(int)}
+	nodes := newObject()
+	for _, id := range slices.Sorted(maps.Keys(scope.Nodes)) {
+		nodes.add(types.String(id), scope.Nodes[id])
+	}
+	variables := map[string]any{"input": scope.Input, "nodes": nodes, meterVariable: new(meter)}
 	if scope.Item != nil {
 		variables["item"] = scope.Item
 	}
 	value, _, err := e.program.ContextEval(ctx, variables)
-	if errors.Is(err, context.DeadlineExceeded) {
+	if stopped, ok := errors.AsType[interpreter.EvalCancelledError](err); ok && stopped.Cause == interpreter.CostLimitExceeded {
+		return nil, errCostly
+	} else if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("the expression ran past the limit of %v", maxTime)
 	} else if err != nil {
 		return nil, err
 	}
-	return Encode(value)
+	return encode(value)
 }

@@ -2,52 +2,61 @@ package expr
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"maps"
-	"math"
 	"slices"
 	"strconv"
 
 	"cel.dev/cel-go/common/types"
-	"cel.dev/cel-go/common/types/ref"
-	"cel.dev/cel-go/common/types/traits"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
-// MaxValue bounds a value as JSON, in bytes.
-const MaxValue = 4 << 20
+const (
+	// MaxValue bounds a value as JSON, in bytes.
+	MaxValue = 4 << 20
+	// maxDepth bounds the lists and objects within each other.
+	maxDepth = 200
+)
 
-// ErrTooLarge is the error for a value past MaxValue.
-var ErrTooLarge = errors.New("the value is larger than the limit of 4 MiB")
+var (
+	errTooLarge = errors.New("the value is larger than the limit of 4 MiB")
+	errTooDeep  = errors.New("the value is nested deeper than the limit of 200 levels")
+)
 
-// Value is what expressions work on. It does not change.
-type Value = ref.Val
-
-// hugeNumber is a number that none of CEL's types holds. It passes through as written, and takes no arithmetic.
-type hugeNumber struct{ types.String }
-
-var hugeNumberType = types.NewOpaqueType("number beyond 64 bits")
-
-func (hugeNumber) Type() ref.Type { return hugeNumberType }
-
-func (n hugeNumber) Equal(other Value) Value { return types.Bool(other == Value(n)) }
-
-// Decode reads JSON, and refuses an object that has a name twice.
-func Decode(text wire.Value) (Value, error) {
+// Check refuses valid JSON that is too large or too deep.
+func Check(text wire.Value) error {
 	if len(text) > MaxValue {
-		return nil, ErrTooLarge
+		return errTooLarge
+	} else if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= maxDepth {
+		return nil
 	}
-	return decode(jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true)))
+	for decoder := jsontext.NewDecoder(bytes.NewBuffer(text), wire.Lenient); ; {
+		if _, err := decoder.ReadToken(); err != nil || decoder.StackDepth() == 0 {
+			return err
+		} else if decoder.StackDepth() > maxDepth {
+			return errTooDeep
+		}
+	}
 }
 
-func decode(from *jsontext.Decoder) (Value, error) {
+// Decode reads JSON, and refuses an object that has a name twice. The value points into the text.
+func Decode(text wire.Value) (Value, error) {
+	if len(text) > MaxValue {
+		return nil, errTooLarge
+	}
+	return decode(jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true)), text)
+}
+
+func decode(from *jsontext.Decoder, text wire.Value) (Value, error) {
 	token, err := from.ReadToken()
 	if err != nil {
 		return nil, err
+	} else if from.StackDepth() > maxDepth {
+		return nil, errTooDeep
 	}
 	switch token.Kind() {
 	case 'n':
@@ -59,94 +68,109 @@ func decode(from *jsontext.Decoder) (Value, error) {
 	case '0':
 		return number(token.String()), nil
 	}
-	isList := token.Kind() == '['
+	isList, start := token.Kind() == '[', from.InputOffset()-1
 	var parts []Value
 	for kind := from.PeekKind(); kind != ']' && kind != '}'; kind = from.PeekKind() {
-		part, err := decode(from)
+		part, err := decode(from, text)
 		if err != nil {
 			return nil, err
 		}
 		parts = append(parts, part)
 	}
-	if _, err = from.ReadToken(); err != nil || isList {
-		return types.NewRefValList(types.DefaultTypeAdapter, parts), err
+	if _, err = from.ReadToken(); err != nil {
+		return nil, err
+	} else if isList {
+		read := newList(parts)
+		read.text = text[start:from.InputOffset()]
+		return read, nil
 	}
-	members := make(map[Value]Value, len(parts)/2)
+	read := newObject()
 	for member := range slices.Chunk(parts, 2) {
-		members[member[0]] = member[1]
+		read.add(member[0], member[1])
 	}
-	return types.NewRefValMap(types.DefaultTypeAdapter, members), nil
+	read.text = text[start:from.InputOffset()]
+	return read, nil
 }
 
-func number(text string) Value {
-	if !bytes.ContainsAny([]byte(text), ".eE") {
-		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-			return types.Int(n)
-		} else if n, err := strconv.ParseUint(text, 10, 64); err == nil {
-			return types.Uint(n)
-		}
-	} else if n, err := strconv.ParseFloat(text, 64); err == nil {
-		return types.Double(n)
-	}
-	return hugeNumber{types.String(text)}
+// Canonical returns JSON that is the same for equal values, whatever the order of members and the spelling of numbers.
+func Canonical(value Value) (wire.Value, error) {
+	return encoder{isCanonical: true, limit: maxHeld}.append(nil, value)
 }
 
-// Encode returns a value as JSON, with the members of each object in order, so equal values read alike.
-func Encode(value Value) (wire.Value, error) { return appendJSON(nil, value) }
+// encode returns a value as JSON. Numbers, lists and objects that were read keep their text.
+func encode(value Value) (wire.Value, error) { return encoder{limit: MaxValue}.append(nil, value) }
 
-func appendJSON(dst []byte, value Value) (_ []byte, err error) {
+type encoder struct {
+	isCanonical bool
+	limit       int
+}
+
+func (e encoder) append(dst []byte, value Value) (_ []byte, err error) {
+	if text := shapeOf(value).text; text != nil && !e.isCanonical {
+		dst = append(dst, text...)
+	} else if dst, err = e.appendAnew(dst, value); err != nil {
+		return nil, err
+	}
+	if len(dst) > e.limit {
+		return nil, errTooLarge
+	}
+	return dst, nil
+}
+
+func (e encoder) appendAnew(dst []byte, value Value) (_ []byte, err error) {
 	switch value := value.(type) {
 	case types.Null:
-		dst = append(dst, "null"...)
-	case types.Bool, types.Int, types.Uint:
-		dst = fmt.Append(dst, value.Value())
-	case hugeNumber:
-		dst = append(dst, value.String...)
-	case types.Double:
-		if math.IsNaN(float64(value)) || math.IsInf(float64(value), 0) {
-			return nil, fmt.Errorf("JSON has no number %v", float64(value))
-		}
-		dst = append(dst, wire.Marshal(float64(value))...)
+		return append(dst, "null"...), nil
+	case types.Bool:
+		return strconv.AppendBool(dst, bool(value)), nil
+	case types.Int, types.Uint, types.Double, decimal:
+		return e.appendNumber(dst, value)
 	case types.String:
-		dst = wire.AppendString(dst, string(value))
+		return wire.AppendString(dst, string(value)), nil
 	case types.Bytes:
-		dst = wire.AppendString(dst, base64.StdEncoding.EncodeToString(value))
+		return wire.AppendString(dst, base64.StdEncoding.EncodeToString(value)), nil
 	case types.Timestamp, types.Duration:
-		return appendJSON(dst, value.ConvertToType(types.StringType))
+		return e.append(dst, value.ConvertToType(types.StringType))
 	case *types.Optional:
 		if !value.HasValue() {
-			return appendJSON(dst, types.NullValue)
+			return e.append(dst, types.NullValue)
 		}
-		return appendJSON(dst, value.GetValue())
-	case traits.Mapper:
-		dst, err = appendObject(dst, value)
-	case traits.Lister:
+		return e.append(dst, value.GetValue())
+	case *object:
+		return e.appendObject(dst, value)
+	case *list:
 		dst = append(dst, '[')
-		for each := value.Iterator(); err == nil && each.HasNext() == types.True; {
-			dst, err = appendJSON(separate(dst), each.Next())
+		for _, element := range elementsOf(value) {
+			if dst, err = e.append(separate(dst), element); err != nil {
+				return nil, err
+			}
 		}
-		dst = append(dst, ']')
-	default:
-		return nil, fmt.Errorf("JSON has no value of the type %s", value.Type().TypeName())
+		return append(dst, ']'), nil
 	}
-	if len(dst) > MaxValue {
-		return nil, ErrTooLarge
-	}
-	return dst, err
+	return nil, fmt.Errorf("JSON has no value of the type %s", value.Type().TypeName())
 }
 
-func appendObject(dst []byte, object traits.Mapper) (_ []byte, err error) {
-	members := map[types.String]Value{}
-	for each := object.Iterator(); each.HasNext() == types.True; {
-		name, ok := each.Next().(types.String)
-		if !ok {
-			return nil, errors.New("the keys of a JSON object must be strings")
+func (e encoder) appendNumber(dst []byte, value Value) ([]byte, error) {
+	if e.isCanonical {
+		if exact, err := exactly(value); err == nil {
+			exact.Reduce(exact)
+			return exact.Append(dst, 'G'), nil
 		}
-		members[name] = object.Get(name)
+	}
+	text, err := numberText(value)
+	return append(dst, text...), err
+}
+
+func (e encoder) appendObject(dst []byte, from *object) (_ []byte, err error) {
+	keys := from.keys
+	if slices.ContainsFunc(keys, func(key Value) bool { return key.Type() != types.StringType }) {
+		return nil, errors.New("the keys of a JSON object must be strings")
+	} else if e.isCanonical {
+		keys = slices.SortedFunc(slices.Values(keys), func(a, b Value) int { return cmp.Compare(a.(types.String), b.(types.String)) })
 	}
 	dst = append(dst, '{')
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		if dst, err = appendJSON(append(wire.AppendString(separate(dst), string(name)), ':'), members[name]); err != nil {
+	for _, key := range keys {
+		if dst, err = e.append(append(wire.AppendString(separate(dst), string(key.(types.String))), ':'), from.Get(key)); err != nil {
 			return nil, err
 		}
 	}

@@ -133,7 +133,7 @@ func (t Template) Fill(ctx context.Context, scope Scope) (filled wire.Value, _ e
 			text = unquoted(text)
 		}
 		if filled = append(filled, text...); len(filled) > MaxValue {
-			return nil, ErrTooLarge
+			return nil, errTooLarge
 		}
 	}
 	return filled, nil
