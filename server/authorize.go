@@ -14,7 +14,7 @@ import (
 func (s *Server) authorize(request *http.Request, r *route, header http.Header) (*auth.Credential, error) {
 	credential, err := s.auth.Authenticate(request.Context(), request.Header)
 	if r.takesAccessToken && err != nil && auth.Presents(request.Header, s.config.AccessToken) {
-		credential, err = s.auth.FirstOperator(request.Context())
+		credential, err = s.auth.FirstOperator(request.Context(), s.accessTokenID)
 	}
 	if r.takesSession && errors.Is(err, auth.ErrMissing) {
 		credential, err = s.console.APISession(request)

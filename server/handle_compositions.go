@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/toolyard-mcp/toolyard/gen/stubs"
-	"github.com/toolyard-mcp/toolyard/server/auth"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
@@ -74,8 +73,8 @@ func (s *Server) CancelCompositionRun(ctx context.Context, request stubs.CancelC
 
 // stillValid returns store.ErrNotFound if the credential that started a run is gone.
 func (s *Server) stillValid(ctx context.Context, caller *tools.Caller) (err error) {
-	valid := s.config.AccessToken != "" && caller.Operator
-	if caller.CredentialID != auth.AccessTokenID {
+	valid := caller.Operator
+	if caller.CredentialID != s.accessTokenID {
 		valid, err = s.config.Store.HasCredential(ctx, caller.CredentialID)
 	}
 	if err == nil && !valid {

@@ -96,6 +96,9 @@ type Server struct {
 	toolsets     tools.Toolsets
 	compositions *compose.Registry
 	dispatcher   *mcp.Dispatcher
+
+	// accessTokenID is the credential id of Config.AccessToken.
+	accessTokenID string
 }
 
 // sharedContract is shared by the gateways of one process, which only read it.
@@ -135,6 +138,9 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	if err == nil {
 		s.integrations, err = rest.Open(ctx, rest.Config{Store: config.Store, Catalog: s.catalog, Gate: s.gate, Egress: s.egress, Vault: s.vault})
+	}
+	if err == nil {
+		s.accessTokenID, err = auth.AccessTokenID(ctx, config.Store, config.AccessToken)
 	}
 	if err == nil {
 		s.compositions, err = compose.Open(ctx, compose.Config{
