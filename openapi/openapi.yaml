@@ -2690,6 +2690,7 @@ components:
         status: {$ref: "#/components/schemas/CompositionStatus"}
         input: {$ref: "#/components/schemas/RawObject"}
         output: {$ref: "#/components/schemas/RawValue", x-omitempty: true}
+        note: {type: string, description: Why a run that succeeded has no output., x-go-type-skip-optional-pointer: true}
         error: {type: string, x-go-type-skip-optional-pointer: true}
         approvals:
           type: array

@@ -65,7 +65,7 @@ func wantRequests(t *testing.T, running API, want string) {
 func TestTheDocumentedCompositionRuns(t *testing.T) {
 	t.Parallel()
 	g, dir := Start(t, waitBriefly), t.TempDir()
-	shop := NewAPI(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"total":120.5}`) })
+	shop := NewAPI(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"total":120.1}`) })
 	g.Import("shop", `"rawSpec":{"openapi":"3.0.3","info":{"title":"Shop","version":"1"},"servers":[{"url":"`+shop.URL+`"}],"paths":{"/orders/{id}":{"get":{
 		"operationId":"getOrder","parameters":[{"name":"id","in":"path","required":true,"schema":{"type":"integer"}}],"responses":{"200":{"description":"The order"}}}}}}`)
 	files := mcp.NewServer(&mcp.Implementation{Name: "files", Version: "1"}, nil)
@@ -89,15 +89,21 @@ func TestTheDocumentedCompositionRuns(t *testing.T) {
 	}
 	decideRun(g.User, run, "approve")
 	awaitRun(t, g.User, path, api.CompositionStatusSUCCEEDED)
-	agent.Call("workflow__flag-order", `{"order":7,"limit":100}`).Want(200, `"structuredContent":{"flagged":true,"total":120.5}`)
-	if note := string(Must(os.ReadFile(filepath.Join(dir, "order-7.txt")))); note != "Over the limit by 20.5" {
+	agent.Call("workflow__flag-order", `{"order":7,"limit":100}`).Want(200, `"structuredContent":{"total":120.1,"flagged":true}`)
+	if note := string(Must(os.ReadFile(filepath.Join(dir, "order-7.txt")))); note != "Over the limit by 20.1" {
 		t.Errorf("the note is %q", note)
 	}
 	wantRequests(t, shop, "GET /orders/7")
 	runComposition(g.User, path, `{"order":8,"limit":200}`).Want(200)
-	if output := string(awaitRun(t, g.User, path, api.CompositionStatusSUCCEEDED).Output); output != `{"flagged":false,"total":120.5}` {
+	if output := string(awaitRun(t, g.User, path, api.CompositionStatusSUCCEEDED).Output); output != `{"total":120.1,"flagged":false}` {
 		t.Errorf("the output is %s", output)
 	}
+}
+
+// restartFor keeps a user's next request off a connection that the old gateway has closed.
+func restartFor(g *Gateway, u *User) {
+	g.Restart()
+	u.HTTP().CloseIdleConnections()
 }
 
 func TestAPausedRunOutlivesRestartsAndRepeatsNothing(t *testing.T) {
@@ -105,7 +111,7 @@ func TestAPausedRunOutlivesRestartsAndRepeatsNothing(t *testing.T) {
 	g := Start(t, waitBriefly)
 	seen, agent := ledger(g, t, ""), g.WithScopes(tools.ScopeMCP)
 	publishComposition(g.User, twoWrites)
-	path := publishComposition(g.User, graphOf("outer", "first>inner", callNode("first", "ledger__free", "{}"), callNode("inner", "workflow__two", `{},"forEach":"[1, 2]"`)))
+	path := publishComposition(g.User, graphOf("outer", "first>inner", callNode("first", "ledger__free", "{}"), callNode("inner", "workflow__two", `{},"forEach":"[1, 2]","parallel":2`)))
 	bothWait := func() (run api.CompositionRun) {
 		Eventually(t, "both items wait", func() bool {
 			run = awaitRun(t, g.User, path, api.CompositionStatusWAITING)
@@ -115,18 +121,18 @@ func TestAPausedRunOutlivesRestartsAndRepeatsNothing(t *testing.T) {
 	}
 	agent.Call("workflow__outer", "{}").Want(200, "again")
 	run := bothWait()
-	g.Restart()
+	restartFor(g, agent)
 	for _, reply := range AtOnce(50, func() Reply { return agent.Call("workflow__outer", "{}") }) {
 		reply.Want(200, run.ID, run.Approvals[1].URL)
 	}
 	wantRequests(t, seen, "free free free")
 	decideRun(g.User, run, "approve")
 	awaitRun(t, g.User, path, api.CompositionStatusSUCCEEDED)
-	g.Restart()
+	restartFor(g, agent)
 	agent.Call("workflow__outer", "{}").Want(200, `{"inner":[{"b":{"ok":true}},{"b":{"ok":true}}]}`)
 	wantRequests(t, seen, "guarded guarded")
 
-	g.Restart()
+	restartFor(g, agent)
 	agent.Call("workflow__outer", "{}").Want(200, "again").Lacks(run.ID)
 	run = bothWait()
 	g.Do("POST", path+"/runs/"+run.ID+"/cancel", "").Want(200)
@@ -143,6 +149,9 @@ func TestAPausedRunEndsWithoutItsWrite(t *testing.T) {
 			g.Do("DELETE", "/api/keys/"+keyID, "").Want(200)
 			g.Do("POST", "/api/approvals/"+run.Approvals[0].ID, `{"decision":"approve"}`)
 		},
+		"node b: its approval was withdrawn": func(g *Gateway, _ string, run api.CompositionRun) {
+			g.Do("DELETE", "/api/approvals/"+run.Approvals[0].ID, "").Want(200)
+		},
 		"24 hours": func(g *Gateway, _ string, _ api.CompositionRun) {
 			g.Stop()
 			g.Pass(25 * time.Hour)
@@ -157,9 +166,63 @@ func TestAPausedRunEndsWithoutItsWrite(t *testing.T) {
 			if failed := awaitRun(t, g.User, path, api.CompositionStatusFAILED); !strings.Contains(failed.Error, want) {
 				t.Errorf("the error is %s", failed.Error)
 			}
+			g.Do("GET", "/api/approvals", "").Want(200).Lacks(`"pending"`)
 			wantRequests(t, seen, "free")
 		})
 	}
+}
+
+func TestAPausedRunAsksAgainIfItsApprovalLapses(t *testing.T) {
+	t.Parallel()
+	g := Start(t)
+	seen, path := ledger(g, t, ""), publishComposition(g.User, twoWrites)
+	first := Data[api.CompositionRun](runComposition(g.WithScopes(tools.ScopeManage), path, "{}").Want(200)).Approvals[0].ID
+	g.Do("PUT", "/api/openapi/integrations/"+pendingApproval(t, g.User).SourceID, `{"baseUrl":"`+seen.URL+`/v2"}`).Want(200)
+	g.Restart()
+	if second := pendingApproval(t, g.User).ID; second == first {
+		t.Error("the approval did not lapse")
+	} else {
+		decideApproval(g.User, second, "approve").Want(200)
+	}
+	awaitRun(t, g.User, path, api.CompositionStatusSUCCEEDED)
+	wantRequests(t, seen, "free v2/guarded")
+}
+
+func TestANewAccessTokenRevokesTheOldOnesRuns(t *testing.T) {
+	t.Parallel()
+	token := "first_example_token"
+	g := Start(t, waitBriefly, func(c *server.Config) { c.AccessToken = token })
+	seen, path := ledger(g, t, ""), publishComposition(g.User, twoWrites)
+	call := func() Reply {
+		return g.Anonymous().Do("POST", "/api/mcp/messages", Request("tools/call", `{"name":"workflow__two"}`), "Authorization", "Bearer "+token).Want(200, "again")
+	}
+	call()
+	old := awaitRun(t, g.User, path, api.CompositionStatusWAITING)
+	g.Restart()
+	call().Want(200, old.ID)
+
+	token = "second_example_token"
+	g.Restart()
+	wantText(t, awaitRun(t, g.User, path, api.CompositionStatusFAILED).Error, "revoked")
+	call().Lacks(old.ID)
+	awaitRun(t, g.User, path, api.CompositionStatusWAITING)
+	wantRequests(t, seen, "free free")
+}
+
+func TestWebhookHearsOfAFailedCompositionOnce(t *testing.T) {
+	t.Parallel()
+	g, bodies := startWithWebhook(t)
+	publishComposition(g.User, graphOf("inner", "", exprNode("out", "OUTPUT", "1 / input.by")))
+	path := publishComposition(g.User, graphOf("outer", "", callNode("divide", "workflow__inner", `"${input}"`)))
+	runComposition(g.User, path, `{"by":1}`).Want(200).Lacks("FAILED")
+	failed := runComposition(g.User, path, `{"by":0}`).Want(200, "division by zero").At("data.id")
+	body := Receive(t, bodies)
+	wantText(t, body, `"run.failed"`, failed, "workflow__outer", "divide")
+	if g.Stop(); len(bodies) > 0 || strings.Contains(body, "division") {
+		t.Errorf("it heard %s and %d more", body, len(bodies))
+	}
+	g.Restart()
+	g.Do("GET", "/api/logs?via=composition", "").Want(200, `"tool":"inner"`).Lacks(`"tool":"outer"`)
 }
 
 func TestRunsGoWithTheirMemberAndOrganization(t *testing.T) {

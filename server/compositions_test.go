@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -81,14 +82,23 @@ func TestPublishingNamesEachNodesProblem(t *testing.T) {
 	t.Parallel()
 	g := Start(t)
 	g.Add("sdk", SDKChild())
+	g.Import("till", `"baseUrl":"`+NewAPI(t, nil).URL+`","endpoints":[{"operationId":"pay","method":"POST","path":"/","parameters":[{"name":"sum","in":"query","required":true}]}]`)
 	path := draftComposition(g.User, graphOf("bad", "a>b b>a if>tool gone>a",
 		exprNode("a", "TRANSFORM", "1"), exprNode("b", "TRANSFORM", "1 +"), exprNode("if", "CONDITION", "nodes.a && nodes.z"), exprNode("stray", "OUTPUT", "item"),
 		callNode("tool", "sdk__nothing", "{}"), callNode("retry", "sdk__pid", `{},"retries":1`), callNode("self", "workflow__bad", "{}"),
+		callNode("lacks", "till__pay", `{},"args":{"sum":1}`), callNode("wide", "till__pay", `{"sum":1},"forEach":"[1]","parallel":17`),
+		`{"id":"search","type":"MCP_SERVER","serverId":"search","toolName":"call_tool","config":{"arguments":{"name":"x"}}}`,
 		callNode("text", "sdk__echo", `{"text":"${"}`), `{"id":"in","type":"INPUT","config":{"schema":{"$ref":"file:///schema.json"}}}`))
 	g.Do("POST", path+"/publish", "").Want(400,
 		`"nodes.a":["is in a cycle"]`, `"nodes.b":["has a bad expression`, "not labelled true or false", "nodes.a, from which no edges", "nodes.z, which does not exist",
 		`"nodes.stray":["uses item`, `"nodes.tool":["has no tool`, "neither read-only nor idempotent", `"nodes.self":["is in a cycle`, `"nodes.text":["has bad arguments`,
-		`"nodes.in":["has a bad schema`, `"edges.3"`)
+		`"nodes.in":["has a bad schema`, `"edges.3"`, `"nodes.lacks":["lacks what till__pay requires in config.arguments: sum"]`,
+		`"nodes.wide":["has a parallel`, `"nodes.search":["has no tool`)
+	long := make([]string, 12)
+	for i := range long {
+		long[i] = exprNode(fmt.Sprint("n", i), "TRANSFORM", "'"+strings.Repeat("x", 9000)+"'")
+	}
+	g.Do("POST", draftComposition(g.User, graphOf("long", "", long...))+"/publish", "").Want(400, `"nodes.n11"`, "100,000 characters").Lacks(`"nodes.n10"`)
 
 	first := publishComposition(g.User, graphOf("c1", "", exprNode("out", "OUTPUT", "'12'")))
 	for i := 2; i <= 5; i++ {
@@ -104,7 +114,7 @@ func TestConditionsChooseNodes(t *testing.T) {
 	t.Parallel()
 	g := Start(t)
 	value := func(id string) string { return exprNode(id, "TRANSFORM", "0") }
-	path := publishComposition(g.User, graphOf("choose", "in>guarded p>guarded:true p>both:true q>both:true p>no:false no>after guarded>join p>join:false both>out after>out join>out",
+	path := publishComposition(g.User, graphOf("choose", "in>guarded p>guarded:true p>both:true q>both:true p>no:false no>after guarded>join p>join:false both>out after>out join>out q>out:true q>out:false",
 		`{"id":"in","type":"INPUT","config":{"schema":{"required":["p"]}}}`, exprNode("p", "CONDITION", "input.p"), exprNode("q", "CONDITION", "input.q"),
 		value("guarded"), value("both"), value("no"), value("after"), value("join"),
 		exprNode("out", "OUTPUT", "['guarded', 'both', 'no', 'after', 'join'].filter(id, id in nodes).join(' ')")))
@@ -113,6 +123,119 @@ func TestConditionsChooseNodes(t *testing.T) {
 	runComposition(g.User, path, `{"p":false,"q":true}`).Want(200, `"output":"no after join"`)
 	runComposition(g.User, path, `{"p":1,"q":true}`).Want(200, `"status":"FAILED"`, "node p: a condition must be true or false")
 	runComposition(g.User, path, `{}`).Want(400, "missing property 'p'")
+}
+
+func TestAnEdgeFromElsewhereNeverOverrulesACondition(t *testing.T) {
+	t.Parallel()
+	g := Start(t)
+	seen := ledger(g, t, "")
+	for _, edges := range []string{"ok>a:true a>delete order>delete delete>out", "ok>delete:true ok>a:true a>b b>delete order>b delete>out"} {
+		path := publishComposition(g.User, graphOf("guard", edges, exprNode("ok", "CONDITION", "input.ok"), exprNode("order", "TRANSFORM", "0"),
+			exprNode("a", "TRANSFORM", "0"), exprNode("b", "TRANSFORM", "0"), callNode("delete", "ledger__free", "{}"), `{"id":"out","type":"OUTPUT"}`))
+		runComposition(g.User, path, `{"ok":false}`).Want(200, `"status":"SUCCEEDED"`, `"note":"no OUTPUT node ran, because ok was false"`)
+		g.Call("workflow__guard", `{"ok":false}`).Want(200, "no output: no OUTPUT node ran, because ok was false").Lacks("isError")
+		wantRequests(t, seen, "")
+		runComposition(g.User, path, `{"ok":true}`).Want(200, `"output":{"ok":true}`).Lacks(`"note"`)
+		wantRequests(t, seen, "free")
+	}
+}
+
+func TestAnOutputOfSeveralNodesNamesThem(t *testing.T) {
+	t.Parallel()
+	g := Start(t)
+	path := publishComposition(g.User, graphOf("both", "a>out if>yes:true if>no:false yes>out no>out", `{"id":"out","type":"OUTPUT"}`,
+		exprNode("a", "TRANSFORM", "1"), exprNode("if", "CONDITION", "true"), exprNode("yes", "TRANSFORM", "2"), exprNode("no", "TRANSFORM", "3")))
+	runComposition(g.User, path, "{}").Want(200, `"output":{"a":1,"yes":2}`)
+}
+
+func TestInputsTakeTheirDefaults(t *testing.T) {
+	t.Parallel()
+	g := Start(t)
+	input := func(properties string) string {
+		return graphOf("defaults", "", `{"id":"in","type":"INPUT","config":{"schema":{"type":"object","required":["limit"],"properties":`+properties+`}}}`)
+	}
+	publishComposition(g.User, input(`{"limit":{"type":"number","default":19.90},"tag":{"default":"x"}}`))
+	for given, want := range map[string]string{
+		`{}`: `{"limit":19.90,"tag":"x"}`, `{"tag": null, "TAG": 1}`: `{"tag":null,"TAG":1,"limit":19.90}`, `{"tag":"y","limit":1}`: `{"tag":"y","limit":1}`,
+	} {
+		g.Call("workflow__defaults", given).Want(200, `"structuredContent":{"in":`+want)
+	}
+	publishComposition(g.User, graphOf("outer", "", callNode("n", "workflow__defaults", "{}")))
+	g.Do("POST", draftComposition(g.User, input(`{"limit":{"type":"number","default":null}}`))+"/publish", "").Want(400, "a default for limit that its own schema refuses")
+}
+
+func TestValuesKeepTheirTextThroughARestart(t *testing.T) {
+	t.Parallel()
+	const order = `{"z":12345678901234567.89,"near":1.000000000000000001,"price":19.90,"tiny":0.00000001}`
+	g, shop := Start(t), NewAPI(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, order) })
+	g.Import("shop", `"baseUrl":"`+shop.URL+`","endpoints":[{"operationId":"get","method":"GET","path":"/"},{"operationId":"put","method":"POST","path":"/"}]`)
+	path := publishComposition(g.User, graphOf("copy", "o>first first>second", callNode("o", "shop__get", "{}"), callNode("first", "shop__put", "{}"),
+		callNode("second", "shop__put", `{"o":"${nodes.o}","v":"${input.v}","text":"at ${nodes.o.tiny}"}`)))
+	runComposition(g.WithScopes(tools.ScopeManage), path, `{"v":`+order+`}`).Want(200)
+	g.Restart()
+	for _, request := range []string{"", "", `{"o":` + order + `,"v":` + order + `,"text":"at 0.00000001"}`} {
+		if got := Receive(t, shop.Seen).Body; request == "" {
+			decideApproval(g.User, pendingApproval(t, g.User).ID, "approve").Want(200)
+		} else if got != request {
+			t.Errorf("the API got %s", got)
+		}
+	}
+}
+
+func TestDeepValuesAreRefused(t *testing.T) {
+	t.Parallel()
+	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+	g := Start(t)
+	g.Add("sdk", SDKChild())
+	path := publishComposition(g.User, graphOf("deep", "", callNode("n", "sdk__echo", `{"text":"${input.text}","more":[["${input.?more}"]]}`)))
+	runComposition(g.User, path, `{"text":"`+nested(9999)+`"}`).Want(200, "node n: the value is nested deeper than the limit of 200 levels")
+	runComposition(g.User, path, `{"text":"","more":`+nested(199)+`}`).Want(200, "node n: the arguments are refused", "200 levels")
+	g.Call("workflow__deep", `{"text":`+nested(200)+`}`).Want(200, "Nothing was run", "200 levels")
+	g.Do("POST", compositionsPath, graphOf("deeper", "", callNode("n", "sdk__echo", `{"text":`+nested(200)+`}`))).Want(400, "nodes.n", "200 levels")
+	g.Restart()
+	runComposition(g.User, path, `{"text":"`+nested(200)+`"}`).Want(200, `"status":"SUCCEEDED"`).Lacks("FAILED")
+}
+
+func TestForEachWritesOneAtATime(t *testing.T) {
+	t.Parallel()
+	var underWay atomic.Int32
+	g, release := Start(t), make(chan struct{})
+	file := NewAPI(t, func(w http.ResponseWriter, r *http.Request) {
+		defer underWay.Add(-1)
+		if underWay.Add(1) > 1 && r.URL.Path == "/edit" {
+			w.WriteHeader(http.StatusConflict)
+		} else if r.URL.Path != "/edit" {
+			<-release
+		}
+	})
+	g.Import("file", `"approval":"none","baseUrl":"`+file.URL+`","endpoints":[{"operationId":"edit","method":"POST","path":"/edit"},
+		{"operationId":"read","method":"GET","path":"/held"},{"operationId":"write","method":"POST","path":"/held"}]`)
+	runComposition(g.User, publishComposition(g.User, graphOf("edits", "", callNode("n", "file__edit", `{"n":"${item}"},"forEach":"lists.range(16)"`))), "{}").Lacks("FAILED")
+	for i := range 16 {
+		if got := Receive(t, file.Seen).Body; got != fmt.Sprintf(`{"n":%d}`, i) {
+			t.Fatalf("edit %d was %s", i, got)
+		}
+	}
+	path, ended := publishComposition(g.User, graphOf("wide", "",
+		callNode("reads", "file__read", `{},"forEach":"[1, 2, 3]"`), callNode("writes", "file__write", `{},"forEach":"[1, 2, 3]","parallel":3`))), make(chan Reply)
+	go func() { ended <- runComposition(g.User, path, "{}") }()
+	for range 6 {
+		Receive(t, file.Seen)
+	}
+	close(release)
+	Receive(t, ended).Want(200).Lacks("FAILED")
+}
+
+func TestAToolsetRefusesARunBeforeItsFirstWrite(t *testing.T) {
+	t.Parallel()
+	g := Start(t)
+	seen := ledger(g, t, "")
+	publishComposition(g.User, twoWrites)
+	publishComposition(g.User, graphOf("outer", "first>inner", callNode("first", "ledger__free", "{}"), callNode("inner", "workflow__two", "{}")))
+	g.Do("POST", "/api/toolsets", `{"name":"narrow","include":["workflow","ledger__free"]}`).Want(201)
+	wantText(t, CallText(t, g.Connect(nil, "/mcp/toolsets/narrow", Stateless), "workflow__outer", nil),
+		"Nothing was run: node inner of workflow__outer: node b of workflow__two: the toolset narrow does not have ledger__guarded")
+	wantRequests(t, seen, "")
 }
 
 func TestForEachKeepsOrderAndLimits(t *testing.T) {
@@ -185,7 +308,7 @@ func TestCompositionsRunWithTheCallersRights(t *testing.T) {
 	g.Do("POST", "/api/toolsets", `{"name":"narrow","include":["workflow","ours__echo"],"exclude":["workflow__hidden"]}`).Want(201)
 	publishComposition(g.User, graphOf("hidden", "", exprNode("out", "OUTPUT", "1")))
 	narrow := g.Connect(nil, "/mcp/toolsets/narrow", Stateless)
-	for tool, want := range map[string]string{"shared": "hello", "personal": "node n: unknown tool", "hidden": "unknown tool"} {
+	for tool, want := range map[string]string{"shared": "hello", "personal": "the toolset narrow does not have mine__echo", "hidden": "unknown tool"} {
 		if got := CallText(t, narrow, "workflow__"+tool, nil); !strings.Contains(got, want) {
 			t.Errorf("%s gave %s", tool, got)
 		}

@@ -114,9 +114,9 @@ func (s *Store) OpenCompositionRuns(ctx context.Context) (ids []string, err erro
 	return ids, err
 }
 
-// CollectCompositionRun notes that a run's outcome has been handed over.
-func (s *Store) CollectCompositionRun(ctx context.Context, id string) error {
-	return s.db.WithContext(ctx).Model(&CompositionRun{ID: id}).Update("awaited_until", nil).Error
+// AwaitCompositionRun sets how long a run's outcome is kept for its caller. Nil says that no one will come for it.
+func (s *Store) AwaitCompositionRun(ctx context.Context, id string, until *time.Time) error {
+	return s.db.WithContext(ctx).Model(&CompositionRun{ID: id}).Update("awaited_until", until).Error
 }
 
 // HasCredential reports whether a key, a grant or a session still exists.

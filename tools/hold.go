@@ -59,10 +59,10 @@ func (h *hold) clear(ctx context.Context) (*wire.Message, error) {
 		}
 	}
 	asks := !asked && r.Client.Can&wire.CanElicitURL != 0
-	switch declined := asked && r.Params.Object("inputResponses").Object(askKey).Text("action") != "accept"; {
+	switch declined := asked && !h.isAccepted(); {
 	case held.Status != store.ApprovalPending || r.NoWait || declined:
 	case asks && r.Client.Era == wire.Stateless:
-		return &wire.Message{Result: wire.InputRequired(wire.Object{{Name: askKey, Value: wire.InputRequest(wire.Elicit, h.question(held))}}, stateAsked+held.ID)}, nil
+		return h.inputRequired(held, stateAsked+held.ID), nil
 	default:
 		if err := h.await(ctx, held, asks); err != nil {
 			return nil, err

@@ -109,6 +109,18 @@ type Client struct {
 	LogLevel       wire.LogLevel
 	ProgressToken  wire.Value
 	Peer           Peer
+	// Gone, if set, is closed when no reply can reach the client, although it has not cancelled the request.
+	Gone <-chan struct{}
+}
+
+// Left returns an error if the client has cancelled the request with this context, or is gone.
+func (c Client) Left(ctx context.Context) error {
+	select {
+	case <-c.Gone:
+		return context.Canceled
+	default:
+		return ctx.Err()
+	}
 }
 
 // Peer reaches a client while its request is open. It is safe for concurrent use.

@@ -866,6 +866,9 @@ type CompositionRun struct {
 	// Input A JSON object that passes through unchanged.
 	Input RawObject `json:"input,omitempty"`
 
+	// Note Why a run that succeeded has no output.
+	Note string `json:"note,omitempty"`
+
 	// Output Any JSON value, which passes through unchanged.
 	Output    RawValue  `json:"output,omitempty"`
 	StartedAt time.Time `json:"startedAt"`

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -188,7 +189,7 @@ func (c *compositionRunsCommand) show(ctx context.Context, t terminal, g *gatewa
 		rows.add(step.NodeID, string(step.Status), fmt.Sprintf("%.1f", step.DurationMs), step.Tool, summary(step.Error+string(step.Value)))
 	}
 	if !c.JSON {
-		say(t.out, "%s %s%s", run.Data.Status, run.Data.Error, summary(string(run.Data.Output)))
+		say(t.out, "%s %s%s", run.Data.Status, run.Data.Error, cmp.Or(run.Data.Note, summary(string(run.Data.Output))))
 	}
 	return printListing(t.out, c.JSON, run.Data, rows)
 }

@@ -107,7 +107,7 @@ func (s *session) answer(r *request, out *writer, gone <-chan struct{}) *wire.Me
 	client, id := &peer{session: s, out: out, gone: gone, cancel: cancel}, string(r.m.ID)
 	s.mu.Lock()
 	s.inFlight[id] = client
-	r.client = tools.Client{Session: s.id, Era: wire.Handshake, Can: s.can, LogLevel: s.logLevel, Peer: client}
+	r.client = tools.Client{Session: s.id, Era: wire.Handshake, Can: s.can, LogLevel: s.logLevel, Peer: client, Gone: gone}
 	version := s.version
 	s.mu.Unlock()
 

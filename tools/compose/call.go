@@ -43,20 +43,23 @@ func (r *run) call(n *node, s *step, scope expr.Scope) (wire.Value, error) {
 			return nil, err
 		} else if arguments.Kind() != '{' {
 			return nil, fmt.Errorf("the arguments must be an object, and are %.100s", arguments)
+		} else if err := expr.Check(arguments); err != nil {
+			return nil, fmt.Errorf("the arguments are refused: %w", err)
 		}
 		s.Arguments = api.RawObject(arguments)
 	}
 	for holds, retries := 0, 0; holds < maxHolds; {
 		if s.Status == waiting {
 			holds++
-			r.pause()
-			if err := r.registry.Gate.Approvals.Wait(r.life, s.ApprovalID); err != nil {
-				return nil, r.explain(err)
+			if err := r.awaitDecision(s); err != nil {
+				return nil, err
 			}
 		}
+		earlier := s.ApprovalID
 		value, err := r.attempt(n, s)
 		if errors.Is(err, errHeld) {
-			if err := errors.Join(r.note(s, waiting), r.save()); err != nil {
+			// The earlier one may have been withdrawn since its decision.
+			if err := cmp.Or(r.note(s, waiting), r.save(), r.checkNotWithdrawn(earlier)); err != nil {
 				return nil, err
 			}
 			continue
@@ -74,6 +77,33 @@ func (r *run) call(n *node, s *step, scope expr.Scope) (wire.Value, error) {
 	return nil, fmt.Errorf("it was held for approval %d times, which is the limit", maxHolds)
 }
 
+// awaitDecision returns nothing if the gate is to be tried again: it then has a decision, or asks anew because
+// the approval has expired or lapsed.
+func (r *run) awaitDecision(s *step) error {
+	// After a restart, this finds a credential that is gone before anyone decides in vain.
+	if _, err := r.caller(false); err != nil {
+		return err
+	}
+	r.pause()
+	if err := r.registry.Gate.Approvals.Wait(r.life, s.ApprovalID); err != nil {
+		return r.explain(err)
+	}
+	return r.checkNotWithdrawn(s.ApprovalID)
+}
+
+func (r *run) checkNotWithdrawn(approvalID string) error {
+	if approvalID == "" {
+		return nil
+	}
+	isWithdrawn, err := r.registry.Gate.Approvals.IsWithdrawn(r.life, approvalID)
+	if err != nil {
+		return r.explain(err)
+	} else if isWithdrawn {
+		return errors.New("its approval was withdrawn, so the call was not made")
+	}
+	return nil
+}
+
 // leave is the error for a call that the run's halt has cut off. A read can be made again after a restart.
 func (r *run) leave(s *step, cause error) error {
 	if s.IsWrite && s.RunID == "" {
@@ -88,13 +118,11 @@ func (r *run) attempt(n *node, s *step) (wire.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	entry, item, err := r.registry.Catalog.Resolve(caller, n.ServerID, n.ToolName)
+	entry, item, err := r.version.resolve(caller, n.CompositionNode)
 	if err != nil {
 		return nil, r.explain(err)
 	}
-	if r.version.ReadOnly && !item.Tool.ReadOnly {
-		return nil, fmt.Errorf("%s is no longer read-only, and this composition says that it is; publish it again", item.Public)
-	} else if r.allowance.calls.Add(1) > maxCalls {
+	if r.allowance.calls.Add(1) > maxCalls {
 		return nil, fmt.Errorf("the run has reached its limit of %d calls", maxCalls)
 	}
 	request := tools.PlainCall(caller, "composition", wire.Value(s.Arguments))
@@ -116,6 +144,9 @@ func (r *run) attempt(n *node, s *step) (wire.Value, error) {
 		if s.IsWrite {
 			ctx = r.writing
 		}
+	}
+	if s.IsWrite && s.RunID == "" && !r.allowance.commit() {
+		<-r.life.Done() // The caller who left is about to cancel the run.
 	}
 	if r.life.Err() != nil {
 		return nil, errHalted
@@ -180,7 +211,9 @@ func valueOf(result wire.Object) (wire.Value, error) {
 	}
 	isError := result.True("isError")
 	if structured := result.Get("structuredContent"); structured != nil && structured.Kind() != 'n' && !isError {
-		return structured.Clone(), nil
+		value := structured.Clone()
+		err := value.Compact()
+		return value, err
 	}
 	var texts []string
 	for _, each := range result.Array("content") {

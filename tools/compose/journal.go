@@ -64,14 +64,16 @@ type start struct {
 	ToolsetID    string     `json:"toolsetId,omitzero"`
 	NoHosts      bool       `json:"noHosts,omitzero"`
 	IsProgram    bool       `json:"isProgram,omitzero"`
-	// Joinable is set for a client's call of the tool, which the client may repeat.
-	Joinable bool `json:"joinable,omitzero"`
+	// Key is set for a client's call of the tool, which the client may repeat.
+	Key callKey `json:"key,omitzero"`
 }
 
 type ending struct {
 	Status api.CompositionStatus `json:"status"`
 	Output wire.Value            `json:"output,omitzero"`
 	Error  string                `json:"error,omitzero"`
+	// Note says why a run that succeeded has no output.
+	Note string `json:"note,omitzero"`
 	// nodeID names the node that failed, if one did.
 	nodeID string
 }
@@ -113,7 +115,7 @@ func summary(record store.CompositionRun) api.CompositionRun {
 func (h *history) present() api.CompositionRun {
 	shown := summary(h.record)
 	if shown.Input = api.RawObject(h.start.Input); shown.FinishedAt != nil {
-		shown.Output, shown.Error = api.RawValue(h.ending.Output), h.ending.Error
+		shown.Output, shown.Error, shown.Note = api.RawValue(h.ending.Output), h.ending.Error, h.ending.Note
 	}
 	shown.Trace = slices.SortedFunc(maps.Values(h.steps), func(a, b step) int {
 		return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.NodeID, b.NodeID), cmp.Compare(keyOf(a).index, keyOf(b).index))
@@ -175,7 +177,7 @@ func (r *run) flush(staged bool) error {
 var errUnsaved = errors.New("the run cannot be stored; the gateway's log has the cause")
 
 // addPage needs r.saving. After one failure nothing is stored but the end, so no write goes out unrecorded.
-func (r *run) addPage(record store.CompositionRun, end *ending, staged bool) (err error) {
+func (r *run) addPage(record store.CompositionRun, end *ending, staged bool) error {
 	next := page{Ending: end}
 	r.mu.Lock()
 	if r.saver.Stop(); r.isBroken {
@@ -197,10 +199,11 @@ func (r *run) addPage(record store.CompositionRun, end *ending, staged bool) (er
 	case next.Steps == nil && end == nil:
 		return nil
 	}
-	if staged {
-		err = r.registry.Store.StageRunPage(context.Background(), record, r.pages, wire.Marshal(next))
-	} else {
-		err = r.registry.Store.SaveRunPage(context.Background(), record, r.pages, wire.Marshal(next), keptRuns)
+	text, err := json.Marshal(next, wire.ModelOptions)
+	if err == nil && staged {
+		err = r.registry.Store.StageRunPage(context.Background(), record, r.pages, text)
+	} else if err == nil {
+		err = r.registry.Store.SaveRunPage(context.Background(), record, r.pages, text, keptRuns)
 	}
 	if err != nil {
 		r.isBroken = true

@@ -1,7 +1,6 @@
 package compose
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -37,6 +36,8 @@ type settings struct {
 	// Timeout is in seconds.
 	Timeout float64 `json:"timeout"`
 	Retries int     `json:"retries"`
+	// Parallel is nil to leave it to the tool's kind.
+	Parallel *int `json:"parallel"`
 }
 
 // plan is a graph that is ready to run. It does not change once it is compiled.
@@ -44,6 +45,8 @@ type plan struct {
 	nodes []*node
 	// schema is nil if any input will do.
 	schema *jsonschema.Schema
+	// defaults holds those of the schema's own properties.
+	defaults wire.Object
 }
 
 type node struct {
@@ -93,15 +96,16 @@ func compile(g graph, found problems) *plan {
 	if len(g.Nodes) == 0 {
 		found.add("nodes", "is empty")
 	}
+	var spent expr.Spent
 	for i, written := range g.Nodes {
-		n := &node{CompositionNode: written, position: i, isLast: true}
+		n := &node{CompositionNode: written, position: i, isLast: true, uses: expr.Uses{Spent: spent}}
 		if byID[n.ID] != nil {
 			found.add(n.path(), "has the id of an earlier node")
 		}
 		if err := p.configure(n); err != nil {
 			found.add(n.path(), "%v", err)
 		}
-		p.nodes, byID[n.ID] = append(p.nodes, n), n
+		p.nodes, byID[n.ID], spent = append(p.nodes, n), n, n.uses.Spent
 	}
 	for i, written := range g.Edges {
 		from, to := byID[written.Source], byID[written.Target]
@@ -175,29 +179,6 @@ func (p *plan) configure(n *node) (err error) {
 
 var errNoItem = errors.New("uses item, which only the arguments of a node with a forEach have")
 
-func (p *plan) configureInput(n *node) error {
-	if slices.ContainsFunc(p.nodes, func(other *node) bool { return other.Type == n.Type }) {
-		return errors.New("is a second INPUT")
-	} else if n.Schema == nil {
-		return nil
-	}
-	// What tools/list would leave out must not be published.
-	_, err := newListing("check", wire.Object{{Name: "inputSchema", Value: n.Schema}})
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(nil)
-	if err == nil {
-		decoded, _ := jsonschema.UnmarshalJSON(bytes.NewReader(n.Schema)) // It was just read as an object.
-		err = compiler.AddResource("urn:input", decoded)
-	}
-	if err == nil {
-		p.schema, err = compiler.Compile("urn:input")
-	}
-	if err != nil {
-		return fmt.Errorf("has a bad schema: %s", oneLine(err.Error()))
-	}
-	return nil
-}
-
 func (n *node) configureCall() (err error) {
 	if n.Arguments == nil {
 		n.Arguments = wire.Value("{}")
@@ -207,6 +188,8 @@ func (n *node) configureCall() (err error) {
 		return fmt.Errorf("has a timeout that is not between 0 and %v seconds", maxRunTime.Seconds())
 	case n.Retries < 0 || n.Retries > maxRetries:
 		return fmt.Errorf("has retries that are not between 0 and %d", maxRetries)
+	case n.Parallel != nil && (n.ForEach == "" || *n.Parallel < 1 || *n.Parallel > maxParallelItems):
+		return fmt.Errorf("has a parallel that is not between 1 and %d, or has no forEach", maxParallelItems)
 	case n.Arguments.Kind() != '{' && !strings.HasPrefix(wire.Text(n.Arguments), "${"):
 		return errors.New("has arguments that are neither an object nor an expression")
 	case n.ForEach != "":
@@ -222,28 +205,6 @@ func (n *node) configureCall() (err error) {
 		return errNoItem
 	}
 	return nil
-}
-
-// checkInput returns a run's input in canonical form.
-func (p *plan) checkInput(text wire.Value) (wire.Value, error) {
-	if text == nil {
-		text = wire.Value("{}")
-	}
-	input, err := expr.Decode(text)
-	if err == nil {
-		text, err = expr.Encode(input)
-	}
-	if err == nil && p.schema != nil {
-		decoded, _ := jsonschema.UnmarshalJSON(bytes.NewReader(text)) // It was just encoded.
-		if err = p.schema.Validate(decoded); err != nil {
-			_, causes, _ := strings.Cut(err.Error(), "\n- ") // The first line names only the schema.
-			err = errors.New(causes)
-		}
-	}
-	if err != nil {
-		return nil, tools.Invalid("input", "is not valid: "+oneLine(err.Error()))
-	}
-	return text, nil
 }
 
 // oneLine also bounds a text that may quote a whole value.

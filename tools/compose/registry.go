@@ -7,6 +7,7 @@
 package compose
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/compose/expr"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
@@ -137,6 +139,11 @@ func (g *Registry) save(ctx context.Context, c *composition, changed tools.KindS
 	if err := tools.CheckName(c.draft.Name); err != nil {
 		return err
 	}
+	for _, n := range c.draft.Nodes {
+		if err := errors.Join(expr.Check(wire.Value(n.Config)), expr.Check(wire.Value(n.Position))); err != nil {
+			return tools.Invalid("nodes."+n.ID, "cannot be stored: "+err.Error())
+		}
+	}
 	if c.Draft, c.UpdatedAt = wire.Marshal(c.draft), store.Now(); len(c.Draft) > maxGraph {
 		return tools.Errorf(tools.CodeTooLarge, "the composition is larger than the limit of 1 MiB")
 	}
@@ -166,15 +173,21 @@ func (g *Registry) seenBy(caller *tools.Caller) []*composition {
 	return slices.DeleteFunc(slices.Collect(maps.Values(g.byID)), func(c *composition) bool { return !caller.Sees(c.owner()) })
 }
 
+func (g *Registry) findManaged(caller *tools.Caller, id string) (*composition, error) {
+	c, err := g.find(caller, id)
+	if err == nil && !caller.Manages(c.owner()) {
+		return nil, tools.ErrNotAdmin
+	}
+	return c, err
+}
+
 // change calls edit with a copy of a composition that the caller manages, while no one changes any.
 func (g *Registry) change(caller *tools.Caller, id string, edit func(*composition) error) (api.Composition, error) {
 	g.changing.Lock()
 	defer g.changing.Unlock()
-	current, err := g.find(caller, id)
+	current, err := g.findManaged(caller, id)
 	if err != nil {
 		return api.Composition{}, err
-	} else if !caller.Manages(current.owner()) {
-		return api.Composition{}, tools.ErrNotAdmin
 	}
 	next := *current
 	err = edit(&next)
@@ -215,13 +228,25 @@ func (g *Registry) Update(ctx context.Context, caller *tools.Caller, id string, 
 
 // Publish checks a draft and makes it the next version. Runs under way keep the version that they began with.
 func (g *Registry) Publish(ctx context.Context, caller *tools.Caller, id string) (api.Composition, error) {
+	checked, err := g.findManaged(caller, id)
+	if err != nil {
+		return api.Composition{}, err
+	}
+	found := problems{}
+	draft := compile(checked.draft, found) // No one else's change waits for this.
 	return g.change(caller, id, func(c *composition) (err error) {
+		if !bytes.Equal(c.Draft, checked.Draft) {
+			return tools.Errorf(tools.CodeConflict, "the draft was changed while it was being checked").WithHint("Publish it again.")
+		}
 		c.Version++
-		if c.published, err = g.freeze(caller, c, c.Version); err != nil {
+		if c.published, err = g.bind(caller, c, c.Version, draft, found); err != nil {
 			return err
 		}
 		c.Published = wire.Marshal(c.published.frozen)
-		return g.save(ctx, c, 1<<tools.Tools)
+		if err = g.save(ctx, c, 1<<tools.Tools); err == nil {
+			g.dropOutcomes(func(t *ticket) bool { return t.compositionID == id })
+		}
+		return err
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -31,8 +32,6 @@ type run struct {
 	halt, cutShort context.CancelFunc
 	// done is closed when the run has ended, or has been put away for the next start.
 	done chan struct{}
-	// paused gets a token when the run or one within it begins to wait for an approval.
-	paused chan struct{}
 	// isDiscarded is set once its rows have been removed.
 	isDiscarded atomic.Bool
 
@@ -49,6 +48,10 @@ type run struct {
 	// ticket is set once a repeated call would join the run. None is given after isClosing.
 	ticket    *ticket
 	isClosing bool
+	// paused is closed and replaced when the run or one within it begins to wait for an approval.
+	paused chan struct{}
+	// lastCalled is when a client last called for the run.
+	lastCalled time.Time
 
 	rights rights
 }
@@ -57,19 +60,39 @@ type run struct {
 type allowance struct {
 	calls atomic.Int64
 	slots chan struct{}
+	// fate is settled by the first write or by the caller's leaving, whichever comes first.
+	fate atomic.Int32
+}
+
+const (
+	unsettled = iota
+	committed
+	abandoned
+)
+
+// commit comes before a write, and reports whether that may be sent.
+func (a *allowance) commit() bool {
+	a.fate.CompareAndSwap(unsettled, committed)
+	return a.fate.Load() == committed
+}
+
+// abandon reports whether nothing has been written, and if so, nothing will be.
+func (a *allowance) abandon() bool {
+	a.fate.CompareAndSwap(unsettled, abandoned)
+	return a.fate.Load() == abandoned
 }
 
 func (g *Registry) newRun(v *version, past history, parent *run) *run {
 	r := &run{
-		registry: g, version: v, id: past.record.ID, parent: parent, history: past,
-		done: make(chan struct{}), paused: make(chan struct{}, 1), unsaved: map[stepKey]bool{}, children: map[*run]bool{},
+		registry: g, version: v, id: past.record.ID, parent: parent, history: past, lastCalled: past.record.StartedAt,
+		done: make(chan struct{}), paused: make(chan struct{}), unsaved: map[stepKey]bool{}, children: map[*run]bool{},
 	}
 	for _, s := range r.steps {
 		r.size += sizeOf(s)
 	}
 	r.writing, r.cutShort = context.WithCancel(g.writing)
 	r.life, r.halt = context.WithCancel(g.life)
-	r.saver = time.AfterFunc(maxRunTime, func() { _ = r.save() }) // The next write finds the run broken.
+	r.saver = time.AfterFunc(maxRunTime, func() { _ = r.contain(r.save) }) // The next write finds the run broken.
 	if parent == nil {
 		r.allowance = &allowance{slots: make(chan struct{}, maxParallel)}
 		return r
@@ -120,9 +143,36 @@ func (r *run) failAt(s step) {
 	r.end(ending{Status: failed, Error: where + ": " + s.Error, nodeID: s.NodeID})
 }
 
+var errInternal = errors.New("internal error; the gateway's log has the cause")
+
+// contain turns a panic into the failure of this run. Every goroutine of a run does its work in it.
+func (r *run) contain(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = r.explainPanic(cause)
+			r.end(ending{Status: failed, Error: err.Error()})
+		}
+	}()
+	return work()
+}
+
+func (r *run) explainPanic(cause any) error {
+	r.registry.Logger.Error("a run panicked", "run", r.id, "panic", cause, "stack", string(debug.Stack()))
+	return errInternal
+}
+
 // execute takes a run as far as it can go.
 func (r *run) execute() {
 	defer r.release()
+	_ = r.contain(r.advance) // A failure is the run's ending.
+	if errors.Is(r.contain(r.conclude), errInternal) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.record.Status, r.record.FinishedAt = string(r.ending.Status), new(store.Now()) // Those who wait are still told.
+	}
+}
+
+func (r *run) advance() error {
 	expire := func() {
 		r.end(ending{Status: failed, Error: "the run did not finish within the limit of 24 hours"})
 	}
@@ -134,17 +184,22 @@ func (r *run) execute() {
 	p, err := r.version.plan()
 	if err != nil {
 		r.end(ending{Status: failed, Error: err.Error()})
-	} else if output, complete := r.walk(p); complete {
-		r.end(ending{Status: succeeded, Output: output})
+	} else if end, complete := r.walk(p); complete {
+		r.end(end)
 	}
+	return err
+}
+
+// conclude stores a run's end, or if it has none because the gateway is stopping, its steps.
+func (r *run) conclude() error {
 	r.mu.Lock()
 	end := r.ending
 	r.mu.Unlock()
 	if end == nil {
-		_ = r.save() // The gateway is stopping, and the cause of a failure is in its log.
-		return
+		return r.save()
 	}
 	r.finish(end)
+	return nil
 }
 
 // finish withdraws what a run has left open, and stores its end.
@@ -155,7 +210,7 @@ func (r *run) finish(end *ending) {
 	}
 	r.mu.Lock()
 	r.isClosing = true
-	steps, record, awaited := slices.Collect(maps.Values(r.steps)), r.record, r.ticket != nil
+	steps, record, awaited := slices.Collect(maps.Values(r.steps)), r.record, r.ticket != nil && end.Status != cancelled
 	r.mu.Unlock()
 	for _, s := range steps {
 		if s.ApprovalID != "" && s.Status != succeeded {
@@ -169,7 +224,7 @@ func (r *run) finish(end *ending) {
 	}
 	record.Status, record.FinishedAt = string(end.Status), new(store.Now())
 	if awaited {
-		record.AwaitedUntil = new(r.registry.Store.Now().Add(r.version.keepOutcome()))
+		record.AwaitedUntil = r.keptUntil()
 	}
 	r.saving.Lock()
 	defer r.saving.Unlock()
@@ -206,10 +261,16 @@ func (r *run) pause() {
 		return
 	}
 	r.registry.makeJoinable(r)
-	select {
-	case r.paused <- struct{}{}:
-	default:
-	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	close(r.paused)
+	r.paused = make(chan struct{})
+}
+
+func (r *run) nextPause() <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.paused
 }
 
 // approvals returns what the run and those within it wait for.
@@ -303,5 +364,5 @@ func (r *run) explain(err error) error {
 		return errHalted
 	}
 	r.registry.Logger.Error("a run's call failed", "run", r.id, "error", err)
-	return errors.New("internal error")
+	return errInternal
 }

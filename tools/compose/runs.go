@@ -62,8 +62,10 @@ func (g *Registry) forget(r *run) {
 	if delete(g.active, r.id); r.parent == nil {
 		g.open[r.record.UserID]--
 	}
-	if t := r.heldTicket(); t != nil {
+	if t := r.heldTicket(); t != nil && r.record.AwaitedUntil != nil {
 		t.expires = r.record.AwaitedUntil
+	} else if t != nil && r.outcome() != nil {
+		g.remove(t)
 	}
 }
 
@@ -92,8 +94,7 @@ func (g *Registry) loadRuns(ctx context.Context) error {
 		}
 		record, given := past.record, past.start
 		if record.FinishedAt != nil {
-			key := keyOfCall(record.CompositionID, given.CredentialID, given.Input)
-			g.tickets[key] = append(g.tickets[key], &ticket{key: key, runID: id, expires: record.AwaitedUntil})
+			g.issue(&ticket{key: given.Key, compositionID: record.CompositionID, runID: id, expires: record.AwaitedUntil})
 			continue
 		}
 		r := g.newRun(g.newVersion(g.byID[record.CompositionID], record.Version, *graph), past, g.active[record.ParentID])
@@ -209,7 +210,7 @@ func (r *run) isFor(caller *tools.Caller) bool {
 	return r.record.UserID == caller.UserID
 }
 
-// Cancel stops one of the caller's own runs, and returns it.
+// Cancel stops one of the caller's own runs, and returns it. No later call collects its outcome.
 func (g *Registry) Cancel(ctx context.Context, caller *tools.Caller, id, runID string) (api.CompositionRun, error) {
 	if r := g.run(runID); r != nil && r.version.id == id && r.isFor(caller) {
 		r.cancel("its user cancelled it")
@@ -217,5 +218,9 @@ func (g *Registry) Cancel(ctx context.Context, caller *tools.Caller, id, runID s
 			return api.CompositionRun{}, err
 		}
 	}
-	return g.GetRun(ctx, caller, id, runID)
+	shown, err := g.GetRun(ctx, caller, id, runID)
+	if err == nil {
+		g.dropOutcomes(func(t *ticket) bool { return t.runID == runID })
+	}
+	return shown, err
 }

@@ -3,9 +3,6 @@ package compose
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
-	"time"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
@@ -44,23 +41,30 @@ func (v *version) Call(ctx context.Context, request *tools.Request) (*wire.Messa
 		return nil, errOnlyTools
 	}
 	within, _ := ctx.Value(nestingKey{}).(*nesting)
-	if within != nil && within.mayExist {
+	if within == nil {
+		return v.callAndWait(ctx, request)
+	} else if within.mayExist {
 		if reply, err := v.registry.rejoin(ctx, within.id); !errors.Is(err, store.ErrNotFound) {
 			return reply, err
 		}
 	}
 	input, err := v.checkInput(request.Params.Get("arguments"))
 	if err != nil {
-		return wire.ErrorResult("Nothing was run: " + err.Error()), nil //nolint:nilerr // The model can mend its arguments.
-	}
-	if within == nil {
-		return v.callAndWait(ctx, request, input)
+		return nothingRun(err)
 	}
 	r, err := v.registry.begin(v, request.Caller, start{Input: input}, within)
 	if err != nil {
 		return nil, err
 	}
 	return r.awaitNested(ctx)
+}
+
+// nothingRun gives a refusal as a result, since the model can mend its arguments or tell its user.
+func nothingRun(err error) (*wire.Message, error) {
+	if refusal, ok := errors.AsType[*tools.Error](err); ok {
+		return wire.ErrorResult("Nothing was run: " + refusal.Explained()), nil
+	}
+	return nil, err
 }
 
 func (v *version) checkInput(text wire.Value) (wire.Value, error) {
@@ -105,89 +109,6 @@ func textResult[Text ~string | ~[]byte](text Text) *wire.Message {
 	return &wire.Message{Result: wire.Object{{Name: "content", Value: wire.Array(wire.TextBlock(text))}}}
 }
 
-func (e *ending) reply(runID string) *wire.Message {
-	switch {
-	case e.Status != succeeded:
-		return wire.ErrorResult(fmt.Sprintf("The run %s did not succeed: %s", runID, e.Error))
-	case e.Output.Kind() == '"':
-		return textResult(wire.Text(e.Output))
-	}
-	reply := textResult(e.Output)
-	if e.Output.Kind() == '{' {
-		reply.Result = reply.Result.With("structuredContent", e.Output)
-	}
-	return reply
-}
-
-// callAndWait serves a client's call, which joins the run of an equal call that was told to come again.
-func (v *version) callAndWait(ctx context.Context, request *tools.Request, input wire.Value) (reply *wire.Message, err error) {
-	g := v.registry
-	joined, r := g.join(keyOfCall(v.id, request.Caller.CredentialID, input))
-	if joined != nil {
-		defer g.depart(joined)
-	}
-	if joined != nil && r == nil {
-		past, _, err := g.readJournal(ctx, joined.runID)
-		if errors.Is(err, store.ErrNotFound) {
-			g.collect(joined)
-			return wire.ErrorResult("The run " + joined.runID + " that this call would join has been removed."), nil
-		}
-		if err != nil {
-			return nil, err
-		} else if past.ending == nil {
-			return nil, errStopping
-		}
-		g.collect(joined)
-		return past.ending.reply(joined.runID), nil
-	}
-	if r == nil {
-		if r, err = g.begin(v, request.Caller, start{Input: input, Joinable: true}, nil); err != nil {
-			return nil, err
-		}
-	}
-	if err := r.await(ctx, request.NoWait); err != nil {
-		if r.heldTicket() == nil && g.life.Err() == nil {
-			r.cancel("its caller cancelled it")
-		}
-		return nil, err
-	}
-	if r.outcome() == nil && g.makeJoinable(r) {
-		return comeAgain(r.id, r.approvals()), nil
-	}
-	if <-r.done; r.heldTicket() != nil {
-		g.collect(r.heldTicket())
-	}
-	return r.outcome().reply(r.id), nil
-}
-
-// await returns when the run has ended, when patience has, or if asked, when the run pauses.
-func (r *run) await(ctx context.Context, untilPaused bool) error {
-	var paused <-chan struct{}
-	if untilPaused {
-		if paused = r.paused; r.approvals() != nil {
-			return nil
-		}
-	}
-	select {
-	case <-r.done:
-	case <-paused:
-	case <-time.After(r.registry.Patience):
-	case <-r.registry.life.Done():
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	return nil
-}
-
-func comeAgain(runID string, pending []api.CompositionApproval) *wire.Message {
-	state := "is still going."
-	if pending != nil {
-		links := tools.Map(pending, func(each api.CompositionApproval) string { return each.Tool + " at " + each.URL })
-		state = "waits for approval. Ask the user to decide on " + strings.Join(links, " and ") + " ."
-	}
-	return wire.ErrorResult(fmt.Sprintf("The run %s %s\nCall this tool again with the same arguments to get its result; nothing is done twice.", runID, state))
-}
-
 // byHand is a version that starts a run and does not wait, so that a run from the API passes the gate too.
 type byHand struct {
 	*version
@@ -196,7 +117,9 @@ type byHand struct {
 }
 
 func (h *byHand) Call(_ context.Context, request *tools.Request) (_ *wire.Message, err error) {
-	h.started, err = h.registry.begin(h.version, request.Caller, start{Input: h.input}, nil)
+	if err = h.checkTools(request.Caller, map[string]bool{}); err == nil {
+		h.started, err = h.registry.begin(h.version, request.Caller, start{Input: h.input}, nil)
+	}
 	return new(wire.Message), err
 }
 

@@ -70,13 +70,19 @@ func newListing(slug string, definition wire.Object) (*tools.Listing, error) {
 
 // freeze checks a composition's draft against the tools that the caller has.
 func (g *Registry) freeze(caller *tools.Caller, c *composition, number int) (*version, error) {
+	found := problems{}
+	return g.bind(caller, c, number, compile(c.draft, found), found)
+}
+
+// bind is the part of freeze that depends on the catalog, and is quick.
+func (g *Registry) bind(caller *tools.Caller, c *composition, number int, draft *plan, found problems) (*version, error) {
 	author := *caller
 	if c.OrganizationID != nil {
 		author.OrganizationID = *c.OrganizationID
 	}
-	found, content := problems{}, frozen{Graph: c.draft, ReadOnly: true}
+	content := frozen{Graph: c.draft, ReadOnly: true}
 	content.Graph.Nodes = slices.Clone(c.draft.Nodes)
-	for i, n := range compile(c.draft, found).nodes {
+	for i, n := range draft.nodes {
 		if n.Type == api.CompositionNodeTypeINPUT {
 			content.InputSchema = n.Schema
 		} else if n.Type == api.CompositionNodeTypeMCPSERVER {
@@ -84,6 +90,9 @@ func (g *Registry) freeze(caller *tools.Caller, c *composition, number int) (*ve
 			if err != nil {
 				found.add(n.path(), "%v", err)
 				continue
+			}
+			if missing := n.missingArguments(item); missing != nil {
+				found.add(n.path(), "lacks what %s requires in config.arguments: %s", item.Public, oneLine(strings.Join(missing, ", ")))
 			}
 			bound := &content.Graph.Nodes[i]
 			if bound.ServerID, bound.ToolName = entry.ID, item.Key; entry.Owner == tools.Everyone {
@@ -108,6 +117,8 @@ func (g *Registry) findTool(author *tools.Caller, c *composition, n *node) (*too
 	entry, item, err := g.Catalog.Resolve(author, n.ServerID, name)
 	if err == nil && item.Tool.StandsIn {
 		err = tools.Unknown(tools.Tools, name)
+	} else if n.ServerID == tools.SearchID || n.ServerID == tools.Workflows {
+		err = tools.UnknownSource(n.ServerID) // The catalog knows these as endpoints.
 	}
 	switch {
 	case err != nil:
@@ -129,6 +140,59 @@ func (g *Registry) findTool(author *tools.Caller, c *composition, n *node) (*too
 
 func mayRepeat(item *tools.Item) bool {
 	return item.Tool.ReadOnly || wire.AsObject(item.Append(nil, tools.Tools, item.Key, wire.Stateless)).Object("annotations").True("idempotentHint")
+}
+
+// missingArguments returns the names that a tool requires, has no default for, and is not given.
+func (n *node) missingArguments(item *tools.Item) (missing []string) {
+	given := membersOf(n.Arguments)
+	if given == nil {
+		return nil // An expression gives them all.
+	}
+	schema := wire.AsObject(item.Append(nil, tools.Tools, item.Key, wire.Stateless)).Get("inputSchema")
+	defaults := defaultsOf(schema)
+	required, _ := wire.ParseArray(membersOf(schema)["required"]) // Without a list, nothing is required.
+	for _, name := range tools.Map(required, wire.Text) {
+		if given[name] == nil && defaults.Get(name) == nil {
+			missing = append(missing, name)
+		}
+	}
+	return missing
+}
+
+// resolve returns the tool of one of the version's nodes, unless the caller cannot use it there now.
+func (v *version) resolve(caller *tools.Caller, n api.CompositionNode) (*tools.Entry, *tools.Item, error) {
+	entry, item, err := v.registry.Catalog.Resolve(caller, n.ServerID, n.ToolName)
+	if err == nil {
+		err = v.registry.Gate.CheckToolset(caller, entry, item)
+	}
+	if err == nil && v.ReadOnly && !item.Tool.ReadOnly {
+		err = tools.Errorf(tools.CodeConflict, "%s is no longer read-only, and this composition says that it is", item.Public).WithHint("Publish it again.")
+	}
+	return entry, item, err
+}
+
+// checkTools refuses a run that would be refused a tool half-way. Passed holds the compositions already seen.
+func (v *version) checkTools(caller *tools.Caller, passed map[string]bool) error {
+	passed[v.id] = true
+	for _, n := range v.Graph.Nodes {
+		if n.Type != api.CompositionNodeTypeMCPSERVER {
+			continue
+		}
+		entry, _, err := v.resolve(caller, n)
+		if err == nil {
+			if inner, isNested := entry.Source.(*version); isNested && !passed[inner.id] {
+				err = inner.checkTools(caller, passed)
+			}
+		}
+		if refusal, ok := errors.AsType[*tools.Error](err); ok {
+			located := *refusal
+			located.Message = fmt.Sprintf("node %s of %s: %s", n.ID, v.toolName(), refusal.Message)
+			return &located
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkNesting follows the calls of published compositions. Passed holds the depth at which each was found good.

@@ -1,9 +1,12 @@
 package compose
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -23,7 +26,11 @@ type result struct {
 	isSettled bool
 	value     wire.Value
 	decoded   func() (expr.Value, error)
+	// barredBy holds the conditions that caused a skip. Behind holds those from whose taken label edges lead here.
+	barredBy, behind conditions
 }
+
+type conditions map[*node]bool
 
 // walk is one pass of a run over its plan.
 type walk struct {
@@ -33,7 +40,7 @@ type walk struct {
 }
 
 // walk runs every node that has not finished, and reports whether all now have.
-func (r *run) walk(p *plan) (output wire.Value, complete bool) {
+func (r *run) walk(p *plan) (end ending, complete bool) {
 	w := &walk{run: r, results: make([]result, len(p.nodes))}
 	w.input = sync.OnceValues(func() (expr.Value, error) { return expr.Decode(r.start.Input) })
 	for i := range w.results {
@@ -41,49 +48,61 @@ func (r *run) walk(p *plan) (output wire.Value, complete bool) {
 	}
 	var all sync.WaitGroup
 	for _, n := range p.nodes {
-		all.Go(func() { w.visit(n) })
+		all.Go(func() {
+			defer close(w.results[n.position].done)
+			_ = w.contain(func() error { return w.visit(n) }) // A failure is the run's ending.
+		})
 	}
 	all.Wait()
 	if slices.ContainsFunc(w.results, func(each result) bool { return !each.isSettled }) {
-		return nil, false
+		return ending{}, false
 	}
-	return w.output(p), true
+	return w.outcomeOf(p), true
 }
 
-// output is the value of the first OUTPUT that ran. A graph with none gives its last nodes' values by id.
-func (w *walk) output(p *plan) wire.Value {
-	last, hasOutput := wire.Object{}, false
+// outcomeOf gives the value of the first OUTPUT that ran. A graph with none gives its last nodes' values by id.
+func (w *walk) outcomeOf(p *plan) ending {
+	last, barredBy := wire.Object{}, conditions{}
 	for i, n := range p.nodes {
-		value, isOutput := w.results[i].value, n.Type == api.CompositionNodeTypeOUTPUT
-		if hasOutput = hasOutput || isOutput; value != nil && isOutput {
-			return value
-		} else if value != nil && n.isLast {
-			last = append(last, wire.Member{Name: n.ID, Value: value})
+		switch own, isOutput := w.results[i], n.Type == api.CompositionNodeTypeOUTPUT; {
+		case isOutput && own.value != nil:
+			return ending{Status: succeeded, Output: own.value}
+		case isOutput:
+			maps.Copy(barredBy, own.barredBy)
+		case own.value != nil && n.isLast:
+			last = append(last, wire.Member{Name: n.ID, Value: own.value})
 		}
 	}
-	if hasOutput {
-		return wire.Value("null")
+	if len(barredBy) == 0 {
+		return ending{Status: succeeded, Output: last.Value()}
 	}
-	return last.Value()
+	var causes []string
+	for i, n := range p.nodes {
+		if barredBy[n] {
+			causes = append(causes, fmt.Sprintf("%s was %s", n.ID, w.results[i].value))
+		}
+	}
+	return ending{Status: succeeded, Output: wire.Value("null"), Note: "no OUTPUT node ran, because " + strings.Join(causes, " and ")}
 }
 
-func (w *walk) visit(n *node) {
-	own := &w.results[n.position]
-	defer close(own.done)
+func (w *walk) visit(n *node) error {
 	for _, link := range n.in {
 		before := &w.results[link.from.position]
 		if <-before.done; !before.isSettled {
-			return
+			return errHalted
 		}
 	}
-	s := w.stepAt(n.ID, wholeNode)
-	if s.Status == "" && w.skips(n) {
+	own, s := &w.results[n.position], w.stepAt(n.ID, wholeNode)
+	if own.barredBy, own.behind = w.weigh(n); len(own.barredBy) == 0 {
+		if err := w.settle(&s, func() (wire.Value, error) { return w.evaluate(n, &s) }); err != nil {
+			return err
+		}
+	} else if s.Status == "" {
 		_ = w.note(&s, skipped) // Only a step that goes on can be refused.
 	}
-	if s.Status == skipped || w.settle(&s, func() (wire.Value, error) { return w.evaluate(n, &s) }) == nil {
-		own.isSettled, own.value = true, wire.Value(s.Value)
-		own.decoded = sync.OnceValues(func() (expr.Value, error) { return expr.Decode(own.value) })
-	}
+	own.isSettled, own.value = true, wire.Value(s.Value)
+	own.decoded = sync.OnceValues(func() (expr.Value, error) { return expr.Decode(own.value) })
+	return nil
 }
 
 // settle finds a step's value, unless the journal has it. A failure ends the run, so the error is errHalted.
@@ -93,10 +112,12 @@ func (w *walk) settle(s *step, find func() (wire.Value, error)) error {
 	} else if w.life.Err() != nil {
 		return errHalted
 	}
-	value, err := find()
-	if s.Value = api.RawValue(value); len(value) > expr.MaxValue {
-		err = expr.ErrTooLarge
-	} else if err == nil {
+	value, err := w.findContained(s, find)
+	if err == nil {
+		err = expr.Check(value)
+	}
+	if err == nil {
+		s.Value = api.RawValue(value)
 		err = w.note(s, succeeded)
 	}
 	if err == nil || errors.Is(err, errHalted) {
@@ -111,26 +132,43 @@ func (w *walk) settle(s *step, find func() (wire.Value, error)) error {
 	return errHalted
 }
 
+// findContained turns a panic into the failure of its step.
+func (w *walk) findContained(s *step, find func() (wire.Value, error)) (_ wire.Value, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			if err = w.explainPanic(cause); s.IsWrite && s.Status == running {
+				err = fmt.Errorf("%w: %w", errUnknown, err)
+			}
+		}
+	}()
+	return find()
+}
+
 // follows reports whether the run came along an edge.
 func (w *walk) follows(link edge) bool {
 	value := w.results[link.from.position].value
 	return value != nil && (link.label == "" || link.label == string(value))
 }
 
-// skips reports whether no edge leads the run to a node, or a condition keeps it out. Edges from elsewhere do not
-// overrule a condition, but its other branch may join here.
-func (w *walk) skips(n *node) bool {
+// weigh returns a node's conditions, and it is skipped if any bars it. A condition bars all that lies past an edge
+// that it did not take, until a followed edge from behind its taken label joins. No other edge overrules it.
+func (w *walk) weigh(n *node) (barredBy, behind conditions) {
+	barredBy, behind = conditions{}, conditions{}
+	lifted := conditions{}
 	for _, link := range n.in {
-		if link.label == "" || w.results[link.from.position].value == nil {
-			continue
-		}
-		if !slices.ContainsFunc(n.in, func(other edge) bool {
-			return w.follows(other) && (other.from == link.from || other.from.ancestors[link.from])
-		}) {
-			return true
+		from := &w.results[link.from.position]
+		maps.Copy(barredBy, from.barredBy)
+		maps.Copy(behind, from.behind)
+		if w.follows(link) {
+			if maps.Copy(lifted, from.behind); link.label != "" {
+				lifted[link.from], behind[link.from] = true, true
+			}
+		} else if from.value != nil {
+			barredBy[link.from] = true
 		}
 	}
-	return len(n.in) > 0 && !slices.ContainsFunc(n.in, w.follows)
+	maps.DeleteFunc(barredBy, func(condition *node, _ bool) bool { return lifted[condition] })
+	return barredBy, behind
 }
 
 func (w *walk) scope(n *node) (scope expr.Scope, err error) {
@@ -167,10 +205,7 @@ func (w *walk) evaluate(n *node, s *step) (wire.Value, error) {
 	case n.Type == api.CompositionNodeTypeMCPSERVER:
 		return w.call(n, s, scope)
 	case n.expression == nil:
-		if first := slices.IndexFunc(n.in, w.follows); first >= 0 {
-			return w.results[n.in[first].from.position].value, nil
-		}
-		return wire.Value("null"), nil
+		return w.passOn(n), nil
 	}
 	value, err := w.unlessHalted(n.expression.JSON(w.life, scope))
 	if err == nil && n.Type == api.CompositionNodeTypeCONDITION && value.Kind() != 't' && value.Kind() != 'f' {
@@ -179,7 +214,37 @@ func (w *walk) evaluate(n *node, s *step) (wire.Value, error) {
 	return value, err
 }
 
-// callForEach keeps the items in the journal, because the keys of a map come in another order each time.
+// passOn gives the value of the node before an OUTPUT, or where there are several, those that led here by id.
+func (w *walk) passOn(n *node) wire.Value {
+	if len(n.in) == 0 {
+		return wire.Value("null")
+	} else if !slices.ContainsFunc(n.in, func(link edge) bool { return link.from != n.in[0].from }) {
+		return w.results[n.in[0].from.position].value
+	}
+	var values wire.Object
+	for _, link := range n.in {
+		if w.follows(link) {
+			values = values.With(link.from.ID, w.results[link.from.position].value)
+		}
+	}
+	return values.Value()
+}
+
+// width returns how many of a node's items may be under way at once. Writes that overlap can undo each other.
+func (w *walk) width(n *node) (int, error) {
+	if n.Parallel != nil {
+		return *n.Parallel, nil
+	}
+	caller, err := w.caller(false)
+	if err != nil {
+		return 0, err
+	} else if _, item, err := w.version.resolve(caller, n.CompositionNode); err == nil && item.Tool.ReadOnly {
+		return maxParallelItems, nil
+	}
+	return 1, nil
+}
+
+// callForEach starts the items in order.
 func (w *walk) callForEach(n *node, whole *step, scope expr.Scope) (wire.Value, error) {
 	list, err := wire.Value(whole.Items), error(nil)
 	if list == nil {
@@ -194,21 +259,18 @@ func (w *walk) callForEach(n *node, whole *step, scope expr.Scope) (wire.Value, 
 		return nil, fmt.Errorf("forEach has %d items, and the limit is %d", len(items), maxItems)
 	}
 	whole.Items = api.RawValue(list)
-	if err := w.note(whole, running); err != nil {
+	width, err := w.width(n)
+	if err = cmp.Or(err, w.note(whole, running)); err != nil {
 		return nil, err
 	}
 	values := make([]wire.Value, len(items))
 	var group errgroup.Group
-	group.SetLimit(maxParallelItems)
+	group.SetLimit(width)
 	for i, item := range items {
 		group.Go(func() error {
-			s, own := w.stepAt(n.ID, i), scope
-			defer func() { values[i] = wire.Value(s.Value) }()
-			return w.settle(&s, func() (_ wire.Value, err error) {
-				if own.Item, err = expr.Decode(item); err != nil {
-					return nil, err
-				}
-				return w.call(n, &s, own)
+			return w.contain(func() (err error) {
+				values[i], err = w.callForItem(n, i, item, scope)
+				return err
 			})
 		})
 	}
@@ -216,4 +278,15 @@ func (w *walk) callForEach(n *node, whole *step, scope expr.Scope) (wire.Value, 
 		return nil, err
 	}
 	return wire.Array(values...), nil
+}
+
+func (w *walk) callForItem(n *node, index int, item wire.Value, scope expr.Scope) (wire.Value, error) {
+	s := w.stepAt(n.ID, index)
+	err := w.settle(&s, func() (_ wire.Value, err error) {
+		if scope.Item, err = expr.Decode(item); err != nil {
+			return nil, err
+		}
+		return w.call(n, &s, scope)
+	})
+	return wire.Value(s.Value), err
 }
