@@ -26,6 +26,9 @@ import (
 	"github.com/toolyard-mcp/toolyard/server/oauth"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/directory"
+	"github.com/toolyard-mcp/toolyard/tools/directory/github"
+	"github.com/toolyard-mcp/toolyard/tools/directory/service"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
 	"github.com/toolyard-mcp/toolyard/tools/host"
 	"github.com/toolyard-mcp/toolyard/tools/personal"
@@ -64,6 +67,7 @@ type Config struct {
 	Retention tools.Retention
 	Egress    egress.Config
 	Webhook   webhook.Config
+	Services  directory.Services
 	Version   string
 	// Logger may be nil.
 	Logger *slog.Logger
@@ -87,6 +91,8 @@ type Server struct {
 	gate         *tools.Gate
 	egress       *egress.Policy
 	webhook      *webhook.Sender
+	outside      *service.Hub
+	github       *github.Client
 	servers      *upstream.Registry
 	integrations *rest.Registry
 	work         *work.Service
@@ -110,6 +116,8 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	s.webhook = webhook.Start(config.Webhook, s.egress, config.Logger)
 	s.gate.Announce = s.webhook.Announce
+	s.outside = service.NewHub(service.HubConfig{Store: config.Store, Egress: s.egress, Offline: config.Services.Offline, Timing: config.Services.Timing})
+	s.github = github.New(s.outside, config.Services.GitHub)
 	identity := wire.Object{{Name: "name", Value: wire.String(productName)}, {Name: "version", Value: wire.String(config.Version)}}.Value()
 	s.vault, err = personal.Open(ctx, config.Store, s.catalog, config.URL.String())
 	if err == nil {
@@ -231,6 +239,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	stop()
 	background.Wait()
 	close(s.closing)
+	s.outside.Close()
 	s.dispatcher.Close()
 	s.gate.Approvals.Close()
 	drain := func(limit time.Duration) {

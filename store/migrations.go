@@ -18,6 +18,7 @@ var migrations = []*gormigrate.Migration{
 	{ID: "0005_approvals_toolsets", Migrate: createControl},
 	{ID: "0006_call_log", Migrate: extendCallLog},
 	{ID: "0007_updates", Migrate: createUpdates},
+	{ID: "0009_directory", Migrate: createDirectory},
 }
 
 func migrate(db *gorm.DB) error {

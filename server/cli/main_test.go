@@ -56,7 +56,7 @@ func anotherShell(t *testing.T) shell {
 	for _, name := range []string{"toolyard", "fixture"} {
 		check(t, os.Symlink(must(os.Executable()), s.path("bin", name)))
 	}
-	return s.with("HOME="+home, "PATH="+s.path("bin"), "TOOLYARD_DATA="+s.path("data"), "GORACE=atexit_sleep_ms=0")
+	return s.with("HOME="+home, "PATH="+s.path("bin"), "TOOLYARD_DATA="+s.path("data"), "TOOLYARD_OFFLINE=true", "GORACE=atexit_sleep_ms=0")
 }
 
 func (s shell) with(variables ...string) shell {

@@ -40,7 +40,7 @@ type serveCommand struct {
 	LogDays        uint16         `env:"TOOLYARD_LOG_DAYS" default:"30" placeholder:"N" help:"Days to keep a call in the log (default ${default})."`
 	LogRows        uint32         `env:"TOOLYARD_LOG_ROWS" default:"1000000" placeholder:"N" help:"Calls to keep in the log at most (default ${default})."`
 	Host           bool           `env:"TOOLYARD_HOST" help:"Make this machine a host, where the operator's clients run coding agents and terminals."`
-	Offline        bool           `env:"TOOLYARD_OFFLINE" help:"Make no directory, provider or GitHub look-ups. This version makes none either way."`
+	serviceFlags   `group:"Outside services"`
 }
 
 // proxyRange is a range of addresses, or a single one.
@@ -132,6 +132,9 @@ func (c *serveCommand) config(t terminal) (config server.Config, err error) {
 		return config, err
 	}
 	if config.Webhook, err = c.webhook(); err != nil {
+		return config, err
+	}
+	if config.Services, err = c.services(); err != nil {
 		return config, err
 	}
 	if c.LogDays == 0 || c.LogRows == 0 {

@@ -8,7 +8,9 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 )
@@ -146,4 +148,15 @@ func SendOnce(request *http.Request) {
 func IsLoopback(name string) bool {
 	address, err := netip.ParseAddr(name)
 	return err == nil && address.IsLoopback() || strings.EqualFold(name, "localhost")
+}
+
+// RetryAfter returns the pause that a response asks for, if its header can be read.
+func RetryAfter(response *http.Response) (time.Duration, bool) {
+	asked := response.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(asked, 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second, true
+	} else if at, err := http.ParseTime(asked); err == nil {
+		return time.Until(at), true
+	}
+	return 0, false
 }

@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -206,12 +205,9 @@ func retryPause(response *http.Response, err error, attempt int) (time.Duration,
 	case !slices.Contains([]int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, response.StatusCode):
 		return 0, false
 	}
-	asked := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(asked, 10, 31); err == nil {
-		pause = time.Duration(seconds) * time.Second
-	} else if at, err := http.ParseTime(asked); err == nil {
-		pause = time.Until(at)
-	} else if asked != "" {
+	if asked, ok := egress.RetryAfter(response); ok {
+		pause = asked
+	} else if response.Header.Get("Retry-After") != "" {
 		return 0, false
 	}
 	return pause, pause <= longestRetryAfter

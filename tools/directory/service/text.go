@@ -1,0 +1,63 @@
+package service
+
+import (
+	"net/url"
+	"strings"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/toolyard-mcp/toolyard/tools/egress"
+)
+
+const maxLink = 2000
+
+// IsHidden reports whether a character steers a terminal, or hides or reorders text.
+func IsHidden(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point)
+}
+
+// Text returns a stranger's text without escape sequences and hidden characters, and at most limit characters
+// long. Lines and tabs stay.
+func Text(text string, limit int) string {
+	if strings.Contains(text, "\x1b") {
+		text = ansi.Strip(text)
+	}
+	return shorten(strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && IsHidden(r) {
+			return -1
+		}
+		return r
+	}, text), limit)
+}
+
+// Line is Text on one line.
+func Line(text string, limit int) string {
+	return shorten(strings.Join(strings.Fields(Text(text, len(text))), " "), limit)
+}
+
+func shorten(text string, limit int) string {
+	if len(text) > limit {
+		if runes := []rune(text); len(runes) > limit {
+			return string(runes[:limit-1]) + "…"
+		}
+	}
+	return text
+}
+
+// ParseLink returns a stranger's link if it is http or https and shows where it leads, or else nil.
+func ParseLink(text string) *url.URL {
+	link, err := egress.ParseURL(text)
+	if err != nil || link.User != nil || len(text) > maxLink || strings.ContainsFunc(text, func(r rune) bool { return IsHidden(r) || unicode.IsSpace(r) }) {
+		return nil
+	}
+	return link
+}
+
+// Link returns a link that ParseLink accepts, or else nothing.
+func Link(text string) string {
+	if ParseLink(text) == nil {
+		return ""
+	}
+	return text
+}
