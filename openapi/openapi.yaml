@@ -34,6 +34,8 @@ tags:
   - {name: tools, description: The same tools as plain JSON.}
   - {name: servers, description: The MCP servers behind the gateway.}
   - {name: updates, description: "Changes in the servers' tools, and their review."}
+  - {name: quality, description: Probing and scoring MCP servers and REST APIs.}
+  - {name: sampling, description: Completions from the model that the operator chose.}
   - {name: integrations, description: "REST APIs, imported from their OpenAPI documents."}
   - {name: connections, description: The caller's own secrets and sign-ins for servers and REST APIs.}
   - {name: toolsets, description: Chosen sets of tools with endpoints of their own.}
@@ -584,6 +586,66 @@ paths:
           application/json:
             schema: {$ref: "#/components/schemas/PromptRequest"}
       responses: *mcpResult
+  /api/mcp/servers/{id}/sampling:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    post:
+      operationId: sampleModel
+      tags: [sampling]
+      summary: Ask the gateway's model for a message
+      description: >-
+        The server must be connected, and is not contacted. A gateway with no model answers 503.
+      x-body-limit: 33554432
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/SamplingRequest"}
+      responses:
+        "200":
+          description: The model's message.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/SampleReply"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /api/mcp/directory/health:
+    post:
+      operationId: probeEndpoint
+      x-logged: false
+      tags: [quality]
+      summary: Speak MCP to a URL, and store nothing
+      description: It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ProbeRequest"}
+      responses:
+        "200":
+          description: What the probe met, whether or not the endpoint works.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ProbeReply"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/mcp/quality:
+    post:
+      operationId: scoreQuality
+      x-logged: false
+      tags: [quality]
+      summary: Score servers from evidence, and store nothing
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/QualityRequest"}
+      responses:
+        "200":
+          description: A score for each server, in the order of the request.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/QualityList"}
+        default: {$ref: "#/components/responses/Failure"}
 
   /api/openapi/parse:
     post:
@@ -2298,6 +2360,243 @@ components:
       properties:
         success: {type: boolean}
         data: {$ref: "#/components/schemas/RawObject"}
+
+    SamplingRole: {type: string, enum: [user, assistant]}
+    SamplingContentType: {type: string, enum: [text, image, audio]}
+    SamplingContent:
+      type: object
+      description: Text needs `text`. An image or audio needs `data` and `mimeType`, and the role `user`.
+      required: [type]
+      properties:
+        type: {$ref: "#/components/schemas/SamplingContentType"}
+        text: {type: string}
+        data: {type: string, description: Base64., x-go-type-skip-optional-pointer: true}
+        mimeType: {type: string, maxLength: 100, x-go-type-skip-optional-pointer: true}
+    SamplingMessage:
+      type: object
+      required: [role, content]
+      properties:
+        role: {$ref: "#/components/schemas/SamplingRole"}
+        content: {$ref: "#/components/schemas/SamplingContent"}
+    SamplingRequest:
+      type: object
+      required: [messages]
+      properties:
+        messages: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/SamplingMessage"}}
+        systemPrompt: {type: string, x-go-type-skip-optional-pointer: true}
+        temperature: {type: number, format: double, minimum: 0, maximum: 2, description: Absent means the endpoint's default.}
+        maxTokens: {type: integer, minimum: 1, maximum: 128000, description: "Absent means 4,096."}
+        stopSequences:
+          type: array
+          maxItems: 100
+          items: {type: string, minLength: 1, maxLength: 1000}
+          x-go-type-skip-optional-pointer: true
+    StopReason:
+      type: string
+      description: Most endpoints do not say that they met a stop sequence, which then reads `end_turn`.
+      enum: [end_turn, max_tokens, stop_sequence, refusal]
+    Sample:
+      type: object
+      required: [model, role, content, stopReason]
+      properties:
+        model: {type: string}
+        role: {$ref: "#/components/schemas/SamplingRole"}
+        content: {$ref: "#/components/schemas/SamplingContent"}
+        stopReason: {$ref: "#/components/schemas/StopReason"}
+    SampleReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/Sample"}
+
+    ProbeRequest:
+      type: object
+      required: [endpointUrl]
+      properties:
+        endpointUrl: {type: string, minLength: 1, maxLength: 2000}
+    ProbeStatus:
+      type: string
+      description: >-
+        `healthy` speaks MCP promptly. `degraded` answers HTTP, but is slow, wants a sign-in, fails or is no MCP
+        server. `unreachable` gave no answer, or has an address that the caller may not reach.
+      enum: [healthy, degraded, unreachable]
+    EndpointHealth:
+      type: object
+      required: [status, statusCode, latencyMs, endpointUrl, needsSignIn]
+      properties:
+        status: {$ref: "#/components/schemas/ProbeStatus"}
+        statusCode: {type: integer, description: "The HTTP status, or 0 if there was none."}
+        latencyMs: {type: integer, format: int64, description: "The mean of three pings, or else the time until the probe failed."}
+        endpointUrl: {type: string, description: "The URL, with its credentials masked."}
+        needsSignIn: {type: boolean, description: It answered 401.}
+        error: {type: string, x-go-type-skip-optional-pointer: true}
+        protocolVersion: {type: string, x-go-type-skip-optional-pointer: true}
+        serverName: {type: string, x-go-type-skip-optional-pointer: true}
+        toolCount: {type: integer}
+    ProbeReply:
+      type: object
+      required: [success, reachable, data]
+      properties:
+        success: {type: boolean}
+        reachable: {type: boolean, description: True unless the status is `unreachable`.}
+        data: {$ref: "#/components/schemas/EndpointHealth"}
+
+    QualitySubject:
+      type: object
+      description: >-
+        If `id` is that of a server or a REST API that the caller sees, the gateway's own record of it is used, and
+        of the other fields only `repoUrl`.
+      required: [id]
+      properties:
+        id: {type: string, minLength: 1, maxLength: 500}
+        transport: {type: [string, "null"], description: With STDIO nothing is probed., x-omitempty: true, x-go-type-skip-optional-pointer: true}
+        endpointUrl: {type: [string, "null"], maxLength: 2000, description: The URL to probe., x-omitempty: true, x-go-type-skip-optional-pointer: true}
+        repoUrl: {type: [string, "null"], maxLength: 2000, description: A repository on GitHub., x-omitempty: true, x-go-type-skip-optional-pointer: true}
+        cachedTools:
+          type: [array, "null"]
+          description: Tool definitions to check, unless the probe lists the server's own.
+          items: {$ref: "#/components/schemas/RawObject"}
+          x-omitempty: true
+          x-go-type-skip-optional-pointer: true
+        name: {type: [string, "null"], description: It counts for nothing., x-omitempty: true}
+        description: {type: [string, "null"], description: It counts for nothing., x-omitempty: true}
+        stars: {type: [integer, "null"], description: "A claim, which counts for nothing.", x-omitempty: true}
+        isVerified: {type: [boolean, "null"], description: "A claim, which counts for nothing.", x-omitempty: true}
+    QualityRequest:
+      type: object
+      required: [servers]
+      properties:
+        servers: {type: array, minItems: 1, maxItems: 100, items: {$ref: "#/components/schemas/QualitySubject"}}
+    QualityScore: {type: integer, minimum: 0, maximum: 100}
+    QualityGrade:
+      type: string
+      enum: [A+, A, B+, B, C+, C, D, F]
+      x-enum-varnames: [APlus, A, BPlus, B, CPlus, C, D, F]
+    QualityMeasured: {type: boolean, description: "If false there was no evidence, and the score is the neutral 75."}
+    QualityEvidence: {type: string, description: "What was measured, or why nothing was."}
+    SchemaDimension:
+      type: object
+      description: How well the tools describe their input.
+      required: [score, grade, measured, evidence, details]
+      properties:
+        score: {$ref: "#/components/schemas/QualityScore"}
+        grade: {$ref: "#/components/schemas/QualityGrade"}
+        measured: {$ref: "#/components/schemas/QualityMeasured"}
+        evidence: {$ref: "#/components/schemas/QualityEvidence"}
+        details: {type: array, description: The messages of the findings that cost points., items: {type: string}}
+    LatencyDimension:
+      type: object
+      description: How fast a remote server answers a ping.
+      required: [score, grade, measured, evidence, avgMs]
+      properties:
+        score: {$ref: "#/components/schemas/QualityScore"}
+        grade: {$ref: "#/components/schemas/QualityGrade"}
+        measured: {$ref: "#/components/schemas/QualityMeasured"}
+        evidence: {$ref: "#/components/schemas/QualityEvidence"}
+        avgMs: {type: [integer, "null"], format: int64}
+    DocumentationDimension:
+      type: object
+      description: The tools' descriptions and the repository's README.
+      required: [score, grade, measured, evidence, hasReadme, hasExamples]
+      properties:
+        score: {$ref: "#/components/schemas/QualityScore"}
+        grade: {$ref: "#/components/schemas/QualityGrade"}
+        measured: {$ref: "#/components/schemas/QualityMeasured"}
+        evidence: {$ref: "#/components/schemas/QualityEvidence"}
+        hasReadme: {type: [boolean, "null"]}
+        hasExamples: {type: [boolean, "null"], description: Whether the README has a block of code.}
+    CommunityDimension:
+      type: object
+      description: GitHub's counts for the repository.
+      required: [score, grade, measured, evidence, stars, issues, forks]
+      properties:
+        score: {$ref: "#/components/schemas/QualityScore"}
+        grade: {$ref: "#/components/schemas/QualityGrade"}
+        measured: {$ref: "#/components/schemas/QualityMeasured"}
+        evidence: {$ref: "#/components/schemas/QualityEvidence"}
+        stars: {type: [integer, "null"]}
+        issues: {type: [integer, "null"], description: Open issues and pull requests.}
+        forks: {type: [integer, "null"]}
+    UptimeDimension:
+      type: object
+      description: The share of this gateway's calls that the source answered.
+      required: [score, grade, measured, evidence, percent, calls]
+      properties:
+        score: {$ref: "#/components/schemas/QualityScore"}
+        grade: {$ref: "#/components/schemas/QualityGrade"}
+        measured: {$ref: "#/components/schemas/QualityMeasured"}
+        evidence: {$ref: "#/components/schemas/QualityEvidence"}
+        percent: {type: [number, "null"], format: double}
+        calls: {type: integer}
+    MaintenanceDimension:
+      type: object
+      description: How lately the repository was worked on.
+      required: [score, grade, measured, evidence, lastUpdated, commitFrequency]
+      properties:
+        score: {$ref: "#/components/schemas/QualityScore"}
+        grade: {$ref: "#/components/schemas/QualityGrade"}
+        measured: {$ref: "#/components/schemas/QualityMeasured"}
+        evidence: {$ref: "#/components/schemas/QualityEvidence"}
+        lastUpdated: {type: [string, "null"], format: date-time, description: The last push.}
+        commitFrequency: {type: [string, "null"], description: "Always null, since commits are not counted."}
+    QualityDimensions:
+      type: object
+      required: [schemaQuality, latency, documentation, community, uptime, maintenance]
+      properties:
+        schemaQuality: {$ref: "#/components/schemas/SchemaDimension"}
+        latency: {$ref: "#/components/schemas/LatencyDimension"}
+        documentation: {$ref: "#/components/schemas/DocumentationDimension"}
+        community: {$ref: "#/components/schemas/CommunityDimension"}
+        uptime: {$ref: "#/components/schemas/UptimeDimension"}
+        maintenance: {$ref: "#/components/schemas/MaintenanceDimension"}
+    QualityBadge:
+      type: object
+      required: [id, label, icon, description, earnedAt]
+      properties:
+        id: {type: string, description: "schema-star, community-favorite or high-uptime."}
+        label: {type: string}
+        icon: {type: string, description: An emoji.}
+        description: {type: string}
+        earnedAt: {type: string, format: date-time}
+    FindingSeverity:
+      type: string
+      description: A `danger` caps the overall score at 59.
+      enum: [danger, warning, note]
+    FindingPlace:
+      type: object
+      required: [detail]
+      properties:
+        tool: {type: string, description: Absent if it concerns the server as a whole., x-go-type-skip-optional-pointer: true}
+        detail: {type: string, description: "It may quote the server, with hidden characters spelt out."}
+    QualityFinding:
+      type: object
+      required: [code, severity, message, fix, count, places]
+      properties:
+        code: {type: string, description: "A name that programs can rely on, such as hidden-text."}
+        severity: {$ref: "#/components/schemas/FindingSeverity"}
+        message: {type: string}
+        fix: {type: string}
+        count: {type: integer, description: In how many places it was found.}
+        places: {type: array, description: The first 10 of them., items: {$ref: "#/components/schemas/FindingPlace"}}
+    Quality:
+      type: object
+      required: [serverId, overall, overallScore, measuredPercent, dimensions, badges, findings, lastScored]
+      properties:
+        serverId: {type: string}
+        overall: {$ref: "#/components/schemas/QualityGrade"}
+        overallScore: {$ref: "#/components/schemas/QualityScore"}
+        measuredPercent: {type: integer, description: The weight of the dimensions that were measured.}
+        dimensions: {$ref: "#/components/schemas/QualityDimensions"}
+        badges: {type: array, items: {$ref: "#/components/schemas/QualityBadge"}}
+        findings: {type: array, description: The gravest come first., items: {$ref: "#/components/schemas/QualityFinding"}}
+        lastScored: {type: string, format: date-time}
+    QualityList:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/Quality"}}
 
     BatchAction:
       type: string

@@ -34,12 +34,13 @@ var rules = map[string][]string{
 		"batchServers", "exportServers", "importServers", "watchServerProgress", "parseDocument", "testEndpoint",
 		"listKeys", "getMe", "listOrganizations", "listConnections", "listHosts", "listUpdates",
 		"listLogs", "followLogs", "exportLogs",
+		"probeEndpoint", "scoreQuality",
 	},
 	"uffyyyf": {"listServers", "listIntegrations", "createKey", "enrollHost"},
 	"ufffyyf": {"createServer", "createIntegration", "listGrants"},
 	"uffyyyn": {
 		"getServer", "getServerHealth", "getServerMetrics", "listServerResources", "readServerResource", "listServerPrompts", "getServerPrompt",
-		"getIntegration", "listMembers", "setConnectionSecrets", "clearConnection",
+		"getIntegration", "listMembers", "setConnectionSecrets", "clearConnection", "sampleModel",
 	},
 	"ufffyyn": {
 		"updateServer", "deleteServer", "connectServer", "disconnectServer", "discoverServer", "testServerTool", "applyUpdate",

@@ -32,7 +32,9 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/egress"
 	"github.com/toolyard-mcp/toolyard/tools/host"
 	"github.com/toolyard-mcp/toolyard/tools/personal"
+	"github.com/toolyard-mcp/toolyard/tools/quality"
 	"github.com/toolyard-mcp/toolyard/tools/rest"
+	"github.com/toolyard-mcp/toolyard/tools/sampling"
 	"github.com/toolyard-mcp/toolyard/tools/upstream"
 	"github.com/toolyard-mcp/toolyard/tools/validate"
 	"github.com/toolyard-mcp/toolyard/tools/webhook"
@@ -67,6 +69,8 @@ type Config struct {
 	Retention tools.Retention
 	Egress    egress.Config
 	Webhook   webhook.Config
+	Sampling  sampling.Config
+	Quality   quality.Timing
 	Services  directory.Services
 	Version   string
 	// Logger may be nil.
@@ -95,6 +99,8 @@ type Server struct {
 	github       *github.Client
 	servers      *upstream.Registry
 	integrations *rest.Registry
+	judge        *quality.Judge
+	sampler      *sampling.Sampler
 	work         *work.Service
 	toolsets     tools.Toolsets
 	dispatcher   *mcp.Dispatcher
@@ -148,6 +154,8 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		s.webhook.Close()
 		return nil, err
 	}
+	s.judge = quality.New(quality.Config{Timing: config.Quality, Store: config.Store, Catalog: s.catalog, Log: s.gate.Log, Servers: s.servers, GitHub: s.github})
+	s.sampler = sampling.New(config.Sampling, s.egress)
 	s.dispatcher = mcp.NewDispatcher(mcp.Config{
 		Catalog: s.catalog, Gate: s.gate, Sealer: config.Store.Sealer, Logger: config.Logger, ServerInfo: identity,
 	})

@@ -117,3 +117,18 @@ func (s *Store) CallerNames(ctx context.Context, ids []string) (map[string]strin
 	}
 	return names, err
 }
+
+// OutcomeCount is how many of a source's tool calls ended in one way.
+type OutcomeCount struct {
+	SourceID, Outcome string
+	Calls             int
+}
+
+// CountOutcomes counts some sources' tool calls among the newest scan rows of the log.
+func (s *Store) CountOutcomes(ctx context.Context, sourceIDs []string, scan int) (counts []OutcomeCount, err error) {
+	db := s.db.WithContext(ctx)
+	newest := db.Model(&Call{}).Select("source_id, action, outcome").Order("id DESC").Limit(scan)
+	err = db.Table("(?) AS newest", newest).Select("source_id, outcome, COUNT(*) AS calls").
+		Where("source_id IN ? AND action IN ?", sourceIDs, []string{"read", "write"}).Group("source_id, outcome").Scan(&counts).Error
+	return counts, err
+}

@@ -108,7 +108,10 @@ func (l *CallLog) newRow(caller *Caller, via, action string, start time.Time) st
 }
 
 func outcome(reply *wire.Message, err error) string {
+	fault, _ := errors.AsType[*wire.Error](err)
 	switch {
+	case fault != nil && fault.Code != wire.CodeInternal:
+		return OutcomeToolError // As for bad arguments: the call is at fault, and the source is well.
 	case HasCode(err, CodeTimeout):
 		return OutcomeTimeout
 	case HasCode(err, CodeNeedsSetup):

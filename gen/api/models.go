@@ -178,6 +178,27 @@ func (e Decision) Valid() bool {
 	}
 }
 
+// Defines values for FindingSeverity.
+const (
+	FindingSeverityDanger  FindingSeverity = "danger"
+	FindingSeverityNote    FindingSeverity = "note"
+	FindingSeverityWarning FindingSeverity = "warning"
+)
+
+// Valid indicates whether the value is a known member of the FindingSeverity enum.
+func (e FindingSeverity) Valid() bool {
+	switch e {
+	case FindingSeverityDanger:
+		return true
+	case FindingSeverityNote:
+		return true
+	case FindingSeverityWarning:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for HealthStatus.
 const (
 	HealthStatusAvailable   HealthStatus = "available"
@@ -244,6 +265,27 @@ func (e ParameterLocation) Valid() bool {
 	}
 }
 
+// Defines values for ProbeStatus.
+const (
+	ProbeStatusDegraded    ProbeStatus = "degraded"
+	ProbeStatusHealthy     ProbeStatus = "healthy"
+	ProbeStatusUnreachable ProbeStatus = "unreachable"
+)
+
+// Valid indicates whether the value is a known member of the ProbeStatus enum.
+func (e ProbeStatus) Valid() bool {
+	switch e {
+	case ProbeStatusDegraded:
+		return true
+	case ProbeStatusHealthy:
+		return true
+	case ProbeStatusUnreachable:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ProgressEventType.
 const (
 	ProgressEventTypeCompleted ProgressEventType = "completed"
@@ -274,6 +316,42 @@ func (e ProgressEventType) Valid() bool {
 	}
 }
 
+// Defines values for QualityGrade.
+const (
+	QualityGradeA     QualityGrade = "A"
+	QualityGradeAPlus QualityGrade = "A+"
+	QualityGradeB     QualityGrade = "B"
+	QualityGradeBPlus QualityGrade = "B+"
+	QualityGradeC     QualityGrade = "C"
+	QualityGradeCPlus QualityGrade = "C+"
+	QualityGradeD     QualityGrade = "D"
+	QualityGradeF     QualityGrade = "F"
+)
+
+// Valid indicates whether the value is a known member of the QualityGrade enum.
+func (e QualityGrade) Valid() bool {
+	switch e {
+	case QualityGradeA:
+		return true
+	case QualityGradeAPlus:
+		return true
+	case QualityGradeB:
+		return true
+	case QualityGradeBPlus:
+		return true
+	case QualityGradeC:
+		return true
+	case QualityGradeCPlus:
+		return true
+	case QualityGradeD:
+		return true
+	case QualityGradeF:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Role.
 const (
 	RoleAdmin  Role = "admin"
@@ -295,6 +373,45 @@ func (e Role) Valid() bool {
 	}
 }
 
+// Defines values for SamplingContentType.
+const (
+	SamplingContentTypeAudio SamplingContentType = "audio"
+	SamplingContentTypeImage SamplingContentType = "image"
+	SamplingContentTypeText  SamplingContentType = "text"
+)
+
+// Valid indicates whether the value is a known member of the SamplingContentType enum.
+func (e SamplingContentType) Valid() bool {
+	switch e {
+	case SamplingContentTypeAudio:
+		return true
+	case SamplingContentTypeImage:
+		return true
+	case SamplingContentTypeText:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for SamplingRole.
+const (
+	SamplingRoleAssistant SamplingRole = "assistant"
+	SamplingRoleUser      SamplingRole = "user"
+)
+
+// Valid indicates whether the value is a known member of the SamplingRole enum.
+func (e SamplingRole) Valid() bool {
+	switch e {
+	case SamplingRoleAssistant:
+		return true
+	case SamplingRoleUser:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ServerStatus.
 const (
 	ServerStatusCONNECTED    ServerStatus = "CONNECTED"
@@ -310,6 +427,30 @@ func (e ServerStatus) Valid() bool {
 	case ServerStatusDISCONNECTED:
 		return true
 	case ServerStatusERROR:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for StopReason.
+const (
+	StopReasonEndTurn      StopReason = "end_turn"
+	StopReasonMaxTokens    StopReason = "max_tokens"
+	StopReasonRefusal      StopReason = "refusal"
+	StopReasonStopSequence StopReason = "stop_sequence"
+)
+
+// Valid indicates whether the value is a known member of the StopReason enum.
+func (e StopReason) Valid() bool {
+	switch e {
+	case StopReasonEndTurn:
+		return true
+	case StopReasonMaxTokens:
+		return true
+	case StopReasonRefusal:
+		return true
+	case StopReasonStopSequence:
 		return true
 	default:
 		return false
@@ -692,6 +833,22 @@ type ClientRegistration struct {
 // Command For STDIO, 3 to 500 characters, split into words at spaces outside quotes. No shell sees it. SSE ignores it.
 type Command = string
 
+// CommunityDimension GitHub's counts for the repository.
+type CommunityDimension struct {
+	// Evidence What was measured, or why nothing was.
+	Evidence QualityEvidence `json:"evidence"`
+	Forks    *int            `json:"forks"`
+	Grade    QualityGrade    `json:"grade"`
+
+	// Issues Open issues and pull requests.
+	Issues *int `json:"issues"`
+
+	// Measured If false there was no evidence, and the score is the neutral 75.
+	Measured QualityMeasured `json:"measured"`
+	Score    QualityScore    `json:"score"`
+	Stars    *int            `json:"stars"`
+}
+
 // Connection What a server or a REST API asks of each user, and what the caller has given. Values are never shown.
 type Connection struct {
 	// Destination The origins or the program that the secrets go to.
@@ -759,6 +916,21 @@ type DocumentSource struct {
 	SpecURL *SpecURL `json:"specUrl,omitempty"`
 }
 
+// DocumentationDimension The tools' descriptions and the repository's README.
+type DocumentationDimension struct {
+	// Evidence What was measured, or why nothing was.
+	Evidence QualityEvidence `json:"evidence"`
+	Grade    QualityGrade    `json:"grade"`
+
+	// HasExamples Whether the README has a block of code.
+	HasExamples *bool `json:"hasExamples"`
+	HasReadme   *bool `json:"hasReadme"`
+
+	// Measured If false there was no evidence, and the score is the neutral 75.
+	Measured QualityMeasured `json:"measured"`
+	Score    QualityScore    `json:"score"`
+}
+
 // DoneReply defines model for DoneReply.
 type DoneReply struct {
 	Success bool `json:"success"`
@@ -806,6 +978,28 @@ type Endpoint struct {
 	ServerURL string   `json:"serverUrl,omitempty"`
 	Summary   string   `json:"summary,omitempty"`
 	Tags      []string `json:"tags,omitempty"`
+}
+
+// EndpointHealth defines model for EndpointHealth.
+type EndpointHealth struct {
+	// EndpointURL The URL, with its credentials masked.
+	EndpointURL string `json:"endpointUrl"`
+	Error       string `json:"error,omitempty"`
+
+	// LatencyMs The mean of three pings, or else the time until the probe failed.
+	LatencyMs int64 `json:"latencyMs"`
+
+	// NeedsSignIn It answered 401.
+	NeedsSignIn     bool   `json:"needsSignIn"`
+	ProtocolVersion string `json:"protocolVersion,omitempty"`
+	ServerName      string `json:"serverName,omitempty"`
+
+	// Status `healthy` speaks MCP promptly. `degraded` answers HTTP, but is slow, wants a sign-in, fails or is no MCP server. `unreachable` gave no answer, or has an address that the caller may not reach.
+	Status ProbeStatus `json:"status"`
+
+	// StatusCode The HTTP status, or 0 if there was none.
+	StatusCode int  `json:"statusCode"`
+	ToolCount  *int `json:"toolCount,omitempty"`
 }
 
 // EndpointTest `arguments` are the tool's own, or are grouped under path, query, header, cookie and body.
@@ -878,6 +1072,18 @@ type FailureReply struct {
 	Error   ErrorDetail `json:"error"`
 	Success bool        `json:"success"`
 }
+
+// FindingPlace defines model for FindingPlace.
+type FindingPlace struct {
+	// Detail It may quote the server, with hidden characters spelt out.
+	Detail string `json:"detail"`
+
+	// Tool Absent if it concerns the server as a whole.
+	Tool string `json:"tool,omitempty"`
+}
+
+// FindingSeverity A `danger` caps the overall score at 59.
+type FindingSeverity string
 
 // Grant What a user allowed one client, or what an organization's own client uses.
 type Grant struct {
@@ -1196,6 +1402,19 @@ type KeySet struct {
 	Keys []RawObject `json:"keys"`
 }
 
+// LatencyDimension How fast a remote server answers a ping.
+type LatencyDimension struct {
+	AvgMs *int64 `json:"avgMs"`
+
+	// Evidence What was measured, or why nothing was.
+	Evidence QualityEvidence `json:"evidence"`
+	Grade    QualityGrade    `json:"grade"`
+
+	// Measured If false there was no evidence, and the score is the neutral 75.
+	Measured QualityMeasured `json:"measured"`
+	Score    QualityScore    `json:"score"`
+}
+
 // Link defines model for Link.
 type Link struct {
 	ExpiresAt time.Time `json:"expiresAt"`
@@ -1269,6 +1488,23 @@ type LogPage struct {
 	// NextCursor Absent on the last page.
 	NextCursor string `json:"nextCursor,omitempty"`
 	Success    bool   `json:"success"`
+}
+
+// MaintenanceDimension How lately the repository was worked on.
+type MaintenanceDimension struct {
+	// CommitFrequency Always null, since commits are not counted.
+	CommitFrequency *string `json:"commitFrequency"`
+
+	// Evidence What was measured, or why nothing was.
+	Evidence QualityEvidence `json:"evidence"`
+	Grade    QualityGrade    `json:"grade"`
+
+	// LastUpdated The last push.
+	LastUpdated *time.Time `json:"lastUpdated"`
+
+	// Measured If false there was no evidence, and the score is the neutral 75.
+	Measured QualityMeasured `json:"measured"`
+	Score    QualityScore    `json:"score"`
 }
 
 // McpFault defines model for McpFault.
@@ -1598,6 +1834,23 @@ type Probe struct {
 	Status string `json:"status"`
 }
 
+// ProbeReply defines model for ProbeReply.
+type ProbeReply struct {
+	Data EndpointHealth `json:"data"`
+
+	// Reachable True unless the status is `unreachable`.
+	Reachable bool `json:"reachable"`
+	Success   bool `json:"success"`
+}
+
+// ProbeRequest defines model for ProbeRequest.
+type ProbeRequest struct {
+	EndpointURL string `json:"endpointUrl"`
+}
+
+// ProbeStatus `healthy` speaks MCP promptly. `degraded` answers HTTP, but is slow, wants a sign-in, fails or is no MCP server. `unreachable` gave no answer, or has an address that the caller may not reach.
+type ProbeStatus string
+
 // ProgressEvent defines model for ProgressEvent.
 type ProgressEvent struct {
 	// Detail The tool's name.
@@ -1632,6 +1885,124 @@ type ProtectedResourceMetadata struct {
 	ResourceDocumentation  string   `json:"resource_documentation"`
 	ResourceName           string   `json:"resource_name"`
 	ScopesSupported        []string `json:"scopes_supported"`
+}
+
+// Quality defines model for Quality.
+type Quality struct {
+	Badges     []QualityBadge    `json:"badges"`
+	Dimensions QualityDimensions `json:"dimensions"`
+
+	// Findings The gravest come first.
+	Findings   []QualityFinding `json:"findings"`
+	LastScored time.Time        `json:"lastScored"`
+
+	// MeasuredPercent The weight of the dimensions that were measured.
+	MeasuredPercent int          `json:"measuredPercent"`
+	Overall         QualityGrade `json:"overall"`
+	OverallScore    QualityScore `json:"overallScore"`
+	ServerID        string       `json:"serverId"`
+}
+
+// QualityBadge defines model for QualityBadge.
+type QualityBadge struct {
+	Description string    `json:"description"`
+	EarnedAt    time.Time `json:"earnedAt"`
+
+	// Icon An emoji.
+	Icon string `json:"icon"`
+
+	// ID schema-star, community-favorite or high-uptime.
+	ID    string `json:"id"`
+	Label string `json:"label"`
+}
+
+// QualityDimensions defines model for QualityDimensions.
+type QualityDimensions struct {
+	// Community GitHub's counts for the repository.
+	Community CommunityDimension `json:"community"`
+
+	// Documentation The tools' descriptions and the repository's README.
+	Documentation DocumentationDimension `json:"documentation"`
+
+	// Latency How fast a remote server answers a ping.
+	Latency LatencyDimension `json:"latency"`
+
+	// Maintenance How lately the repository was worked on.
+	Maintenance MaintenanceDimension `json:"maintenance"`
+
+	// SchemaQuality How well the tools describe their input.
+	SchemaQuality SchemaDimension `json:"schemaQuality"`
+
+	// Uptime The share of this gateway's calls that the source answered.
+	Uptime UptimeDimension `json:"uptime"`
+}
+
+// QualityEvidence What was measured, or why nothing was.
+type QualityEvidence = string
+
+// QualityFinding defines model for QualityFinding.
+type QualityFinding struct {
+	// Code A name that programs can rely on, such as hidden-text.
+	Code string `json:"code"`
+
+	// Count In how many places it was found.
+	Count   int    `json:"count"`
+	Fix     string `json:"fix"`
+	Message string `json:"message"`
+
+	// Places The first 10 of them.
+	Places []FindingPlace `json:"places"`
+
+	// Severity A `danger` caps the overall score at 59.
+	Severity FindingSeverity `json:"severity"`
+}
+
+// QualityGrade defines model for QualityGrade.
+type QualityGrade string
+
+// QualityList defines model for QualityList.
+type QualityList struct {
+	Data    []Quality `json:"data"`
+	Success bool      `json:"success"`
+}
+
+// QualityMeasured If false there was no evidence, and the score is the neutral 75.
+type QualityMeasured = bool
+
+// QualityRequest defines model for QualityRequest.
+type QualityRequest struct {
+	Servers []QualitySubject `json:"servers"`
+}
+
+// QualityScore defines model for QualityScore.
+type QualityScore = int
+
+// QualitySubject If `id` is that of a server or a REST API that the caller sees, the gateway's own record of it is used, and of the other fields only `repoUrl`.
+type QualitySubject struct {
+	// CachedTools Tool definitions to check, unless the probe lists the server's own.
+	CachedTools []RawObject `json:"cachedTools,omitempty"`
+
+	// Description It counts for nothing.
+	Description *string `json:"description,omitempty"`
+
+	// EndpointURL The URL to probe.
+	EndpointURL string `json:"endpointUrl,omitempty"`
+	ID          string `json:"id"`
+
+	// IsVerified A claim, which counts for nothing.
+	IsVerified *bool `json:"isVerified,omitempty"`
+
+	// Name It counts for nothing.
+	Name *string `json:"name,omitempty"`
+
+	// RepoURL A repository on GitHub.
+	RepoURL string `json:"repoUrl,omitempty"`
+
+	// Stars A claim, which counts for nothing.
+	Stars *int `json:"stars,omitempty"`
+
+	// Transport With STDIO nothing is probed.
+	Transport string `json:"transport,omitempty"`
 }
 
 // RawEndpointTest defines model for RawEndpointTest.
@@ -1726,6 +2097,71 @@ type Role string
 
 // Roots Offer clients' roots to a server of a handshake revision, with one child or session for each set of roots. Only an operator may set it.
 type Roots = bool
+
+// Sample defines model for Sample.
+type Sample struct {
+	// Content Text needs `text`. An image or audio needs `data` and `mimeType`, and the role `user`.
+	Content SamplingContent `json:"content"`
+	Model   string          `json:"model"`
+	Role    SamplingRole    `json:"role"`
+
+	// StopReason Most endpoints do not say that they met a stop sequence, which then reads `end_turn`.
+	StopReason StopReason `json:"stopReason"`
+}
+
+// SampleReply defines model for SampleReply.
+type SampleReply struct {
+	Data    Sample `json:"data"`
+	Success bool   `json:"success"`
+}
+
+// SamplingContent Text needs `text`. An image or audio needs `data` and `mimeType`, and the role `user`.
+type SamplingContent struct {
+	// Data Base64.
+	Data     string              `json:"data,omitempty"`
+	MimeType string              `json:"mimeType,omitempty"`
+	Text     *string             `json:"text,omitempty"`
+	Type     SamplingContentType `json:"type"`
+}
+
+// SamplingContentType defines model for SamplingContentType.
+type SamplingContentType string
+
+// SamplingMessage defines model for SamplingMessage.
+type SamplingMessage struct {
+	// Content Text needs `text`. An image or audio needs `data` and `mimeType`, and the role `user`.
+	Content SamplingContent `json:"content"`
+	Role    SamplingRole    `json:"role"`
+}
+
+// SamplingRequest defines model for SamplingRequest.
+type SamplingRequest struct {
+	// MaxTokens Absent means 4,096.
+	MaxTokens     *int              `json:"maxTokens,omitempty"`
+	Messages      []SamplingMessage `json:"messages"`
+	StopSequences []string          `json:"stopSequences,omitempty"`
+	SystemPrompt  string            `json:"systemPrompt,omitempty"`
+
+	// Temperature Absent means the endpoint's default.
+	Temperature *float64 `json:"temperature,omitempty"`
+}
+
+// SamplingRole defines model for SamplingRole.
+type SamplingRole string
+
+// SchemaDimension How well the tools describe their input.
+type SchemaDimension struct {
+	// Details The messages of the findings that cost points.
+	Details []string `json:"details"`
+
+	// Evidence What was measured, or why nothing was.
+	Evidence QualityEvidence `json:"evidence"`
+	Grade    QualityGrade    `json:"grade"`
+
+	// Measured If false there was no evidence, and the score is the neutral 75.
+	Measured QualityMeasured `json:"measured"`
+	Score    QualityScore    `json:"score"`
+}
 
 // Server Credentials read `__REDACTED__`. A member who may not change the server sees only the program's name or the URL's origin.
 type Server struct {
@@ -1867,6 +2303,9 @@ type SpecFiles map[string]string
 
 // SpecURL Where the document is. It is fetched unless `rawSpec` is given, and has 15 seconds to begin.
 type SpecURL = string
+
+// StopReason Most endpoints do not say that they met a stop sequence, which then reads `end_turn`.
+type StopReason string
 
 // Style As in OpenAPI 3.2, with tabDelimited for Swagger's tsv.
 type Style string
@@ -2151,6 +2590,20 @@ type UpstreamClient struct {
 
 	// Scope Replaces the scopes that the server asks for.
 	Scope string `json:"scope,omitempty"`
+}
+
+// UptimeDimension The share of this gateway's calls that the source answered.
+type UptimeDimension struct {
+	Calls int `json:"calls"`
+
+	// Evidence What was measured, or why nothing was.
+	Evidence QualityEvidence `json:"evidence"`
+	Grade    QualityGrade    `json:"grade"`
+
+	// Measured If false there was no evidence, and the score is the neutral 75.
+	Measured QualityMeasured `json:"measured"`
+	Percent  *float64        `json:"percent"`
+	Score    QualityScore    `json:"score"`
 }
 
 // User defines model for User.
@@ -2721,6 +3174,12 @@ type UpdateHostJSONRequestBody = HostChange
 // CreateKeyJSONRequestBody defines body for CreateKey for application/json ContentType.
 type CreateKeyJSONRequestBody = NewKey
 
+// ProbeEndpointJSONRequestBody defines body for ProbeEndpoint for application/json ContentType.
+type ProbeEndpointJSONRequestBody = ProbeRequest
+
+// ScoreQualityJSONRequestBody defines body for ScoreQuality for application/json ContentType.
+type ScoreQualityJSONRequestBody = QualityRequest
+
 // CreateServerJSONRequestBody defines body for CreateServer for application/json ContentType.
 type CreateServerJSONRequestBody = NewServer
 
@@ -2738,6 +3197,9 @@ type GetServerPromptJSONRequestBody = PromptRequest
 
 // ReadServerResourceJSONRequestBody defines body for ReadServerResource for application/json ContentType.
 type ReadServerResourceJSONRequestBody = ResourceRead
+
+// SampleModelJSONRequestBody defines body for SampleModel for application/json ContentType.
+type SampleModelJSONRequestBody = SamplingRequest
 
 // TestServerToolJSONRequestBody defines body for TestServerTool for application/json ContentType.
 type TestServerToolJSONRequestBody = ToolTest

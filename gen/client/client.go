@@ -385,6 +385,38 @@ type ClientInterface interface {
 	// Corresponds with GET /api/logs/follow (the `FollowLogs` operationId).
 	FollowLogs(ctx context.Context, params *FollowLogsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ProbeEndpointWithBody Speak MCP to a URL, and store nothing
+	//
+	// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+	ProbeEndpointWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ProbeEndpoint Speak MCP to a URL, and store nothing
+	//
+	// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+	ProbeEndpoint(ctx context.Context, body ProbeEndpointJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ScoreQualityWithBody Score servers from evidence, and store nothing
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+	ScoreQualityWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ScoreQuality Score servers from evidence, and store nothing
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+	ScoreQuality(ctx context.Context, body ScoreQualityJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListServers List servers, newest first
 	//
 	// The caller's personal servers, or an organization's when one is named.
@@ -558,6 +590,24 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /api/mcp/servers/{id}/resources/read (the `ReadServerResource` operationId).
 	ReadServerResource(ctx context.Context, id ID, body ReadServerResourceJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SampleModelWithBody Ask the gateway's model for a message
+	//
+	// The server must be connected, and is not contacted. A gateway with no model answers 503.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+	SampleModelWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SampleModel Ask the gateway's model for a message
+	//
+	// The server must be connected, and is not contacted. A gateway with no model answers 503.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+	SampleModel(ctx context.Context, id ID, body SampleModelJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// TestServerToolWithBody Call one of a connected server's tools by its own name
 	//
@@ -1851,6 +1901,78 @@ func (c *Client) FollowLogs(ctx context.Context, params *FollowLogsParams, reqEd
 	return c.Client.Do(req)
 }
 
+// ProbeEndpointWithBody Speak MCP to a URL, and store nothing
+//
+// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+func (c *Client) ProbeEndpointWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewProbeEndpointRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ProbeEndpoint Speak MCP to a URL, and store nothing
+//
+// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+func (c *Client) ProbeEndpoint(ctx context.Context, body ProbeEndpointJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewProbeEndpointRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ScoreQualityWithBody Score servers from evidence, and store nothing
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+func (c *Client) ScoreQualityWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewScoreQualityRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ScoreQuality Score servers from evidence, and store nothing
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+func (c *Client) ScoreQuality(ctx context.Context, body ScoreQualityJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewScoreQualityRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListServers List servers, newest first
 //
 // The caller's personal servers, or an organization's when one is named.
@@ -2255,6 +2377,44 @@ func (c *Client) ReadServerResourceWithBody(ctx context.Context, id ID, contentT
 // Corresponds with POST /api/mcp/servers/{id}/resources/read (the `ReadServerResource` operationId).
 func (c *Client) ReadServerResource(ctx context.Context, id ID, body ReadServerResourceJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewReadServerResourceRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SampleModelWithBody Ask the gateway's model for a message
+//
+// The server must be connected, and is not contacted. A gateway with no model answers 503.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+func (c *Client) SampleModelWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSampleModelRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SampleModel Ask the gateway's model for a message
+//
+// The server must be connected, and is not contacted. A gateway with no model answers 503.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+func (c *Client) SampleModel(ctx context.Context, id ID, body SampleModelJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSampleModelRequest(c.Server, id, body)
 	if err != nil {
 		return nil, err
 	}
@@ -5447,6 +5607,86 @@ func NewFollowLogsRequest(server string, params *FollowLogsParams) (*http.Reques
 	return req, nil
 }
 
+// NewProbeEndpointRequest calls the generic ProbeEndpoint builder with application/json body
+func NewProbeEndpointRequest(server string, body ProbeEndpointJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewProbeEndpointRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewProbeEndpointRequestWithBody constructs an http.Request for the ProbeEndpoint method, with any body, and a specified content type
+func NewProbeEndpointRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/directory/health"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewScoreQualityRequest calls the generic ScoreQuality builder with application/json body
+func NewScoreQualityRequest(server string, body ScoreQualityJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewScoreQualityRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewScoreQualityRequestWithBody constructs an http.Request for the ScoreQuality method, with any body, and a specified content type
+func NewScoreQualityRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/quality"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListServersRequest constructs an http.Request for the ListServers method
 func NewListServersRequest(server string, params *ListServersParams) (*http.Request, error) {
 	var err error
@@ -6164,6 +6404,53 @@ func NewReadServerResourceRequestWithBody(server string, id ID, contentType stri
 	}
 
 	operationPath := "/api/mcp/servers/" + pathParam0 + "/resources/read"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewSampleModelRequest calls the generic SampleModel builder with application/json body
+func NewSampleModelRequest(server string, id ID, body SampleModelJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSampleModelRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewSampleModelRequestWithBody constructs an http.Request for the SampleModel method, with any body, and a specified content type
+func NewSampleModelRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/servers/" + pathParam0 + "/sampling"
 	if operationPath[0] == '/' {
 		operationPath = "." + operationPath
 	}
@@ -9748,6 +10035,38 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /api/logs/follow (the `FollowLogs` operationId).
 	FollowLogsWithResponse(ctx context.Context, params *FollowLogsParams, reqEditors ...RequestEditorFn) (*FollowLogsResponse, error)
 
+	// ProbeEndpointWithBodyWithResponse Speak MCP to a URL, and store nothing
+	//
+	// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+	ProbeEndpointWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ProbeEndpointResponse, error)
+
+	// ProbeEndpointWithResponse Speak MCP to a URL, and store nothing
+	//
+	// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+	ProbeEndpointWithResponse(ctx context.Context, body ProbeEndpointJSONRequestBody, reqEditors ...RequestEditorFn) (*ProbeEndpointResponse, error)
+
+	// ScoreQualityWithBodyWithResponse Score servers from evidence, and store nothing
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+	ScoreQualityWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ScoreQualityResponse, error)
+
+	// ScoreQualityWithResponse Score servers from evidence, and store nothing
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+	ScoreQualityWithResponse(ctx context.Context, body ScoreQualityJSONRequestBody, reqEditors ...RequestEditorFn) (*ScoreQualityResponse, error)
+
 	// ListServersWithResponse List servers, newest first
 	//
 	// The caller's personal servers, or an organization's when one is named.
@@ -9945,6 +10264,24 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /api/mcp/servers/{id}/resources/read (the `ReadServerResource` operationId).
 	ReadServerResourceWithResponse(ctx context.Context, id ID, body ReadServerResourceJSONRequestBody, reqEditors ...RequestEditorFn) (*ReadServerResourceResponse, error)
+
+	// SampleModelWithBodyWithResponse Ask the gateway's model for a message
+	//
+	// The server must be connected, and is not contacted. A gateway with no model answers 503.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+	SampleModelWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SampleModelResponse, error)
+
+	// SampleModelWithResponse Ask the gateway's model for a message
+	//
+	// The server must be connected, and is not contacted. A gateway with no model answers 503.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+	SampleModelWithResponse(ctx context.Context, id ID, body SampleModelJSONRequestBody, reqEditors ...RequestEditorFn) (*SampleModelResponse, error)
 
 	// TestServerToolWithBodyWithResponse Call one of a connected server's tools by its own name
 	//
@@ -12268,6 +12605,102 @@ func (r FollowLogsResponse) ContentType() string {
 	return ""
 }
 
+type ProbeEndpointResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ProbeReply
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ProbeEndpointResponse) GetJSON200() *ProbeReply {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ProbeEndpointResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ProbeEndpointResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ProbeEndpointResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ProbeEndpointResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ProbeEndpointResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ScoreQualityResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *QualityList
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ScoreQualityResponse) GetJSON200() *QualityList {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ScoreQualityResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ScoreQualityResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ScoreQualityResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ScoreQualityResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ScoreQualityResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListServersResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -13126,6 +13559,54 @@ func (r ReadServerResourceResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ReadServerResourceResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type SampleModelResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *SampleReply
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SampleModelResponse) GetJSON200() *SampleReply {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r SampleModelResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SampleModelResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SampleModelResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SampleModelResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SampleModelResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -17125,6 +17606,62 @@ func (c *ClientWithResponses) FollowLogsWithResponse(ctx context.Context, params
 	return ParseFollowLogsResponse(rsp)
 }
 
+// ProbeEndpointWithBodyWithResponse Speak MCP to a URL, and store nothing
+//
+// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+func (c *ClientWithResponses) ProbeEndpointWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ProbeEndpointResponse, error) {
+	rsp, err := c.ProbeEndpointWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseProbeEndpointResponse(rsp)
+}
+
+// ProbeEndpointWithResponse Speak MCP to a URL, and store nothing
+//
+// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+func (c *ClientWithResponses) ProbeEndpointWithResponse(ctx context.Context, body ProbeEndpointJSONRequestBody, reqEditors ...RequestEditorFn) (*ProbeEndpointResponse, error) {
+	rsp, err := c.ProbeEndpoint(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseProbeEndpointResponse(rsp)
+}
+
+// ScoreQualityWithBodyWithResponse Score servers from evidence, and store nothing
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+func (c *ClientWithResponses) ScoreQualityWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ScoreQualityResponse, error) {
+	rsp, err := c.ScoreQualityWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseScoreQualityResponse(rsp)
+}
+
+// ScoreQualityWithResponse Score servers from evidence, and store nothing
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+func (c *ClientWithResponses) ScoreQualityWithResponse(ctx context.Context, body ScoreQualityJSONRequestBody, reqEditors ...RequestEditorFn) (*ScoreQualityResponse, error) {
+	rsp, err := c.ScoreQuality(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseScoreQualityResponse(rsp)
+}
+
 // ListServersWithResponse List servers, newest first
 //
 // The caller's personal servers, or an organization's when one is named.
@@ -17465,6 +18002,36 @@ func (c *ClientWithResponses) ReadServerResourceWithResponse(ctx context.Context
 		return nil, err
 	}
 	return ParseReadServerResourceResponse(rsp)
+}
+
+// SampleModelWithBodyWithResponse Ask the gateway's model for a message
+//
+// The server must be connected, and is not contacted. A gateway with no model answers 503.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+func (c *ClientWithResponses) SampleModelWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SampleModelResponse, error) {
+	rsp, err := c.SampleModelWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSampleModelResponse(rsp)
+}
+
+// SampleModelWithResponse Ask the gateway's model for a message
+//
+// The server must be connected, and is not contacted. A gateway with no model answers 503.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+func (c *ClientWithResponses) SampleModelWithResponse(ctx context.Context, id ID, body SampleModelJSONRequestBody, reqEditors ...RequestEditorFn) (*SampleModelResponse, error) {
+	rsp, err := c.SampleModel(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSampleModelResponse(rsp)
 }
 
 // TestServerToolWithBodyWithResponse Call one of a connected server's tools by its own name
@@ -19737,6 +20304,72 @@ func ParseFollowLogsResponse(rsp *http.Response) (*FollowLogsResponse, error) {
 	return response, nil
 }
 
+// ParseProbeEndpointResponse parses an HTTP response from a ProbeEndpointWithResponse call
+func ParseProbeEndpointResponse(rsp *http.Response) (*ProbeEndpointResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ProbeEndpointResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ProbeReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseScoreQualityResponse parses an HTTP response from a ScoreQualityWithResponse call
+func ParseScoreQualityResponse(rsp *http.Response) (*ScoreQualityResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ScoreQualityResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest QualityList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListServersResponse parses an HTTP response from a ListServersWithResponse call
 func ParseListServersResponse(rsp *http.Response) (*ListServersResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -20320,6 +20953,39 @@ func ParseReadServerResourceResponse(rsp *http.Response) (*ReadServerResourceRes
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Result
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseSampleModelResponse parses an HTTP response from a SampleModelWithResponse call
+func ParseSampleModelResponse(rsp *http.Response) (*SampleModelResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SampleModelResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest SampleReply
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

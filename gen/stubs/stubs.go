@@ -128,6 +128,12 @@ type ServerInterface interface {
 	// FollowLogs Stream rows as they are written
 	// (GET /api/logs/follow)
 	FollowLogs(ctx echo.Context, params FollowLogsParams) error
+	// ProbeEndpoint Speak MCP to a URL, and store nothing
+	// (POST /api/mcp/directory/health)
+	ProbeEndpoint(ctx echo.Context) error
+	// ScoreQuality Score servers from evidence, and store nothing
+	// (POST /api/mcp/quality)
+	ScoreQuality(ctx echo.Context) error
 	// ListServers List servers, newest first
 	// (GET /api/mcp/servers)
 	ListServers(ctx echo.Context, params ListServersParams) error
@@ -182,6 +188,9 @@ type ServerInterface interface {
 	// ReadServerResource Read a resource
 	// (POST /api/mcp/servers/{id}/resources/read)
 	ReadServerResource(ctx echo.Context, id ID) error
+	// SampleModel Ask the gateway's model for a message
+	// (POST /api/mcp/servers/{id}/sampling)
+	SampleModel(ctx echo.Context, id ID) error
 	// TestServerTool Call one of a connected server's tools by its own name
 	// (POST /api/mcp/servers/{id}/test)
 	TestServerTool(ctx echo.Context, id ID) error
@@ -1158,6 +1167,24 @@ func (w *ServerInterfaceWrapper) FollowLogs(ctx echo.Context) error {
 	return err
 }
 
+// ProbeEndpoint converts echo context to params.
+func (w *ServerInterfaceWrapper) ProbeEndpoint(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ProbeEndpoint(ctx)
+	return err
+}
+
+// ScoreQuality converts echo context to params.
+func (w *ServerInterfaceWrapper) ScoreQuality(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ScoreQuality(ctx)
+	return err
+}
+
 // ListServers converts echo context to params.
 func (w *ServerInterfaceWrapper) ListServers(ctx echo.Context) error {
 	var err error
@@ -1468,6 +1495,22 @@ func (w *ServerInterfaceWrapper) ReadServerResource(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.ReadServerResource(ctx, id)
+	return err
+}
+
+// SampleModel converts echo context to params.
+func (w *ServerInterfaceWrapper) SampleModel(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SampleModel(ctx, id)
 	return err
 }
 
@@ -3348,6 +3391,9 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/api/mcp/servers/:id/resources/read", wrapper.ReadServerResource, options.OperationMiddlewares["readServerResource"]...)
 	router.GET(options.BaseURL+"/api/mcp/servers/:id/prompts", wrapper.ListServerPrompts, options.OperationMiddlewares["listServerPrompts"]...)
 	router.POST(options.BaseURL+"/api/mcp/servers/:id/prompts", wrapper.GetServerPrompt, options.OperationMiddlewares["getServerPrompt"]...)
+	router.POST(options.BaseURL+"/api/mcp/servers/:id/sampling", wrapper.SampleModel, options.OperationMiddlewares["sampleModel"]...)
+	router.POST(options.BaseURL+"/api/mcp/directory/health", wrapper.ProbeEndpoint, options.OperationMiddlewares["probeEndpoint"]...)
+	router.POST(options.BaseURL+"/api/mcp/quality", wrapper.ScoreQuality, options.OperationMiddlewares["scoreQuality"]...)
 	router.POST(options.BaseURL+"/api/openapi/parse", wrapper.ParseDocument, options.OperationMiddlewares["parseDocument"]...)
 	router.GET(options.BaseURL+"/api/openapi/integrations", wrapper.ListIntegrations, options.OperationMiddlewares["listIntegrations"]...)
 	router.POST(options.BaseURL+"/api/openapi/integrations", wrapper.CreateIntegration, options.OperationMiddlewares["createIntegration"]...)
@@ -4957,6 +5003,84 @@ func (response FollowLogsdefaultJSONResponse) VisitFollowLogsResponse(w http.Res
 	return err
 }
 
+type ProbeEndpointRequestObject struct {
+	Body *ProbeEndpointJSONRequestBody
+}
+
+type ProbeEndpointResponseObject interface {
+	VisitProbeEndpointResponse(w http.ResponseWriter) error
+}
+
+type ProbeEndpoint200JSONResponse ProbeReply
+
+func (response ProbeEndpoint200JSONResponse) VisitProbeEndpointResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ProbeEndpointdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ProbeEndpointdefaultJSONResponse) VisitProbeEndpointResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ScoreQualityRequestObject struct {
+	Body *ScoreQualityJSONRequestBody
+}
+
+type ScoreQualityResponseObject interface {
+	VisitScoreQualityResponse(w http.ResponseWriter) error
+}
+
+type ScoreQuality200JSONResponse QualityList
+
+func (response ScoreQuality200JSONResponse) VisitScoreQualityResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ScoreQualitydefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ScoreQualitydefaultJSONResponse) VisitScoreQualityResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListServersRequestObject struct {
 	Params ListServersParams
 }
@@ -5694,6 +5818,46 @@ type ReadServerResourcedefaultJSONResponse struct {
 }
 
 func (response ReadServerResourcedefaultJSONResponse) VisitReadServerResourceResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SampleModelRequestObject struct {
+	ID   ID `json:"id"`
+	Body *SampleModelJSONRequestBody
+}
+
+type SampleModelResponseObject interface {
+	VisitSampleModelResponse(w http.ResponseWriter) error
+}
+
+type SampleModel200JSONResponse SampleReply
+
+func (response SampleModel200JSONResponse) VisitSampleModelResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SampleModeldefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response SampleModeldefaultJSONResponse) VisitSampleModelResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -10570,6 +10734,12 @@ type StrictServerInterface interface {
 	// FollowLogs Stream rows as they are written
 	// (GET /api/logs/follow)
 	FollowLogs(ctx context.Context, request FollowLogsRequestObject) (FollowLogsResponseObject, error)
+	// ProbeEndpoint Speak MCP to a URL, and store nothing
+	// (POST /api/mcp/directory/health)
+	ProbeEndpoint(ctx context.Context, request ProbeEndpointRequestObject) (ProbeEndpointResponseObject, error)
+	// ScoreQuality Score servers from evidence, and store nothing
+	// (POST /api/mcp/quality)
+	ScoreQuality(ctx context.Context, request ScoreQualityRequestObject) (ScoreQualityResponseObject, error)
 	// ListServers List servers, newest first
 	// (GET /api/mcp/servers)
 	ListServers(ctx context.Context, request ListServersRequestObject) (ListServersResponseObject, error)
@@ -10624,6 +10794,9 @@ type StrictServerInterface interface {
 	// ReadServerResource Read a resource
 	// (POST /api/mcp/servers/{id}/resources/read)
 	ReadServerResource(ctx context.Context, request ReadServerResourceRequestObject) (ReadServerResourceResponseObject, error)
+	// SampleModel Ask the gateway's model for a message
+	// (POST /api/mcp/servers/{id}/sampling)
+	SampleModel(ctx context.Context, request SampleModelRequestObject) (SampleModelResponseObject, error)
 	// TestServerTool Call one of a connected server's tools by its own name
 	// (POST /api/mcp/servers/{id}/test)
 	TestServerTool(ctx context.Context, request TestServerToolRequestObject) (TestServerToolResponseObject, error)
@@ -11841,6 +12014,98 @@ func (sh *strictHandler) FollowLogs(ctx echo.Context, params FollowLogsParams) e
 	return nil
 }
 
+// ProbeEndpoint operation middleware
+func (sh *strictHandler) ProbeEndpoint(ctx echo.Context) error {
+	var request ProbeEndpointRequestObject
+
+	var body ProbeEndpointJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ProbeEndpoint(ctx.Request().Context(), request.(ProbeEndpointRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ProbeEndpoint")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ProbeEndpointResponseObject); ok {
+		return validResponse.VisitProbeEndpointResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ScoreQuality operation middleware
+func (sh *strictHandler) ScoreQuality(ctx echo.Context) error {
+	var request ScoreQualityRequestObject
+
+	var body ScoreQualityJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ScoreQuality(ctx.Request().Context(), request.(ScoreQualityRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ScoreQuality")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ScoreQualityResponseObject); ok {
+		return validResponse.VisitScoreQualityResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
 // ListServers operation middleware
 func (sh *strictHandler) ListServers(ctx echo.Context, params ListServersParams) error {
 	var request ListServersRequestObject
@@ -12417,6 +12682,54 @@ func (sh *strictHandler) ReadServerResource(ctx echo.Context, id ID) error {
 		return err
 	} else if validResponse, ok := response.(ReadServerResourceResponseObject); ok {
 		return validResponse.VisitReadServerResourceResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// SampleModel operation middleware
+func (sh *strictHandler) SampleModel(ctx echo.Context, id ID) error {
+	var request SampleModelRequestObject
+
+	request.ID = id
+
+	var body SampleModelJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.SampleModel(ctx.Request().Context(), request.(SampleModelRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SampleModel")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(SampleModelResponseObject); ok {
+		return validResponse.VisitSampleModelResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

@@ -30,6 +30,7 @@ type commands struct {
 	Disconnect  disconnectCommand   `cmd:"" help:"Stop servers and withdraw their tools."`
 	Status      statusCommand       `cmd:"" help:"List the servers and REST APIs, or show one in detail."`
 	Updates     updateCommands      `cmd:"" help:"List, show and apply the changes in servers' tools."`
+	Quality     qualityCommand      `cmd:"" help:"Score the servers and REST APIs, or show what to fix in one."`
 	Tools       toolsCommand        `cmd:"" help:"List the tools that clients see."`
 	Call        callCommand         `cmd:"" help:"Call a tool."`
 	Logs        logsCommand         `cmd:"" help:"Show, follow or export the log of tool calls and changes."`

@@ -31,6 +31,7 @@ type serveCommand struct {
 	storeFlags
 	signInFlags
 	webhookFlags
+	samplingFlags  `group:"Sampling"`
 	Listen         string         `env:"TOOLYARD_LISTEN" default:"${listen}" placeholder:"HOST:PORT" help:"Where to listen (default ${default})."`
 	PublicURL      string         `env:"TOOLYARD_PUBLIC_URL" placeholder:"URL" help:"The origin that clients use. Required off loopback."`
 	AllowOrigin    []string       `env:"TOOLYARD_ALLOW_ORIGIN" placeholder:"ORIGIN" help:"Let web pages from this origin call the gateway."`
@@ -129,6 +130,9 @@ func (c *serveCommand) config(t terminal) (config server.Config, err error) {
 		config.TrustedProxies = append(config.TrustedProxies, netip.Prefix(proxy))
 	}
 	if err := c.configure(&config); err != nil {
+		return config, err
+	}
+	if config.Sampling, err = c.sampling(); err != nil {
 		return config, err
 	}
 	if config.Webhook, err = c.webhook(); err != nil {

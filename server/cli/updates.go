@@ -8,7 +8,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/tools"
@@ -77,7 +76,7 @@ func (c *updateShowCommand) Run(ctx context.Context, t terminal, data dataDir) e
 	}
 	say(t.out, "Update of %s for %s, detected %s: %s", update.ServerSlug, audience(update), localTime(update.DetectedAt), update.Status)
 	for _, change := range update.Changes {
-		fmt.Fprintf(t.out, "\n%s: %s\n", revealed(change.ToolName), revealed(change.Summary))
+		fmt.Fprintf(t.out, "\n%s: %s\n", wire.Revealed(change.ToolName), wire.Revealed(change.Summary))
 		printDiff(t.out, "", definitionOrNil(change.OldDef), definitionOrNil(change.NewDef))
 	}
 	if update.Status == api.UpdateStatusWaiting {
@@ -111,22 +110,9 @@ func printDiff(w io.Writer, path string, before, after wire.Value) {
 	}
 	for i, value := range []wire.Value{before, after} {
 		if value != nil {
-			fmt.Fprintf(w, "  %c %s: %s\n", "-+"[i], revealed(strings.TrimPrefix(path, ".")), revealed(string(value)))
+			fmt.Fprintf(w, "  %c %s: %s\n", "-+"[i], wire.Revealed(strings.TrimPrefix(path, ".")), wire.Revealed(string(value)))
 		}
 	}
-}
-
-// revealed spells out the characters that a model would read and a reviewer would not see.
-func revealed(text string) string {
-	var shown strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
-			shown.WriteRune(r)
-		} else {
-			fmt.Fprintf(&shown, `\u{%x}`, r)
-		}
-	}
-	return shown.String()
 }
 
 type updateApplyCommand struct {

@@ -28,10 +28,15 @@ type importCheck struct {
 
 	operations, tools, empty          atomic.Int64
 	failed, faults, skipped, warnings tally
+	// alarms is nil unless the tools are scored too.
+	alarms *alarmCheck
 }
 
 func checkImports(ctx context.Context, gateway *rig.Gateway, fence *rig.Fence, documents []document, o options) error {
 	c := &importCheck{gateway: gateway, baseURL: fence.URL}
+	if o.alarms {
+		c.alarms = new(alarmCheck)
+	}
 	progress := newProgress(len(documents))
 	var next atomic.Int64
 	var running sync.WaitGroup
@@ -83,6 +88,12 @@ func (c *importCheck) check(ctx context.Context, d document, name string) (err e
 		c.warnings.add(d, note.Operation, finding{kindOf(note.Reason), note.Reason})
 	}
 
+	if c.alarms != nil {
+		if err := c.alarms.score(ctx, c.gateway, d, integration); err != nil {
+			return err
+		}
+	}
+
 	names := map[string]bool{}
 	err = mcpClient{c.gateway, "/mcp/integrations/" + integration.ID}.eachTool(ctx, func(t tool) {
 		if fault := cmp.Or(checkName(t.Name, names), c.rules.check(t.InputSchema)); fault != nil {
@@ -111,6 +122,9 @@ func (c *importCheck) report(documents, examples int) error {
 	fmt.Printf("\n%d of %d documents passed, %d of them with no operations.\n%d of %d operations became tools: %.3f%%, and %.1f%% must.\n",
 		documents-c.failed.total, documents, c.empty.Load(), c.tools.Load(), c.operations.Load(), share, minTools)
 	var misses []error
+	if c.alarms != nil {
+		misses = append(misses, c.alarms.report(int(c.tools.Load()), examples))
+	}
 	if c.failed.total > 0 {
 		misses = append(misses, fmt.Errorf("%d documents failed", c.failed.total))
 	}

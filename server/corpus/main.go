@@ -24,7 +24,7 @@ import (
 type options struct {
 	documents, match string
 	sample, examples int
-	wire             bool
+	wire, alarms     bool
 	seed             uint64
 }
 
@@ -35,6 +35,7 @@ func main() {
 	flag.IntVar(&o.sample, "sample", 0, fmt.Sprintf("take this many documents, evenly spread (default all, or %d with -wire)", wireSample))
 	flag.IntVar(&o.examples, "examples", 1, "examples to print for each kind of finding")
 	flag.BoolVar(&o.wire, "wire", false, "call the tools, and validate their requests against the documents")
+	flag.BoolVar(&o.alarms, "alarms", false, "also score the tools, and count the findings of hidden text and of orders to the model")
 	flag.Uint64Var(&o.seed, "seed", 1, "seed of the arguments for -wire")
 	flag.Parse()
 	debug.SetGCPercent(300) // Compiling schemas makes garbage, and collecting it takes a core from the gateway.

@@ -26,8 +26,9 @@ type conn struct {
 	remote  bool
 	timeout time.Duration
 	// about is what the server said of itself on opening. It has no lists.
-	about  tools.Offer
-	opened time.Time
+	about   tools.Offer
+	version string
+	opened  time.Time
 	// life ends when the conn does.
 	life context.Context
 	end  context.CancelCauseFunc

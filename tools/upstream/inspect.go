@@ -32,15 +32,9 @@ func (s *Server) health(ctx context.Context, caller *tools.Caller) api.Health {
 	}
 	var latency time.Duration
 	var answered bool
-	err := s.withAnyConn(ctx, caller, func(c *conn) error {
-		method := wire.Ping
-		if c.era == wire.Stateless {
-			method = wire.Discover
-		}
-		start := time.Now()
-		_, err := c.request(ctx, method, wire.Object{}, healthLimit)
+	err := s.withAnyConn(ctx, caller, func(c *conn) (err error) {
+		latency, err = c.ping(ctx)
 		_, answered = errors.AsType[*wire.Error](err)
-		latency = time.Since(start)
 		return err
 	})
 	health.LatencyMs = latency.Milliseconds()
@@ -55,6 +49,17 @@ func (s *Server) health(ctx context.Context, caller *tools.Caller) api.Health {
 		health.Message = s.describeFailure(caller, err)
 	}
 	return health
+}
+
+// ping times the era's cheapest request.
+func (c *conn) ping(ctx context.Context) (time.Duration, error) {
+	method := wire.Ping
+	if c.era == wire.Stateless {
+		method = wire.Discover
+	}
+	start := time.Now()
+	_, err := c.request(ctx, method, wire.Object{}, healthLimit)
+	return time.Since(start), err
 }
 
 // Metrics returns a server's counts since the gateway started.
@@ -100,6 +105,12 @@ func (r *Registry) findConnected(caller *tools.Caller, id string) (*Server, erro
 		return nil, err
 	}
 	return s, s.checkConnected()
+}
+
+// CheckConnected returns an error unless the id is that of a connected server that the caller sees.
+func (r *Registry) CheckConnected(caller *tools.Caller, id string) error {
+	_, err := r.findConnected(caller, id)
+	return err
 }
 
 // Test calls a tool by the server's own name for it. A failed call is an outcome, not an error.

@@ -32,6 +32,8 @@ type laneKey struct {
 type lane struct {
 	server *Server
 	key    laneKey
+	// probe is set in a lane that only opens a conn for a probe, and supervises nothing.
+	probe *probe
 
 	conn    *conn
 	attempt *attempt

@@ -137,6 +137,10 @@ func (c *conn) list(ctx context.Context, kind tools.Kind) ([]wire.Value, error) 
 		return nil, nil
 	}
 	var entries []wire.Value
+	sizeLimit := maxListBytes
+	if c.lane.probe != nil {
+		sizeLimit = maxProbedBytes
+	}
 	seen, size := map[string]bool{}, 0
 	for params := (wire.Object{}); ; {
 		result, err := c.request(ctx, words.Method, params, min(c.timeout, listPatience))
@@ -154,8 +158,8 @@ func (c *conn) list(ctx context.Context, kind tools.Kind) ([]wire.Value, error) 
 		if entries = append(entries, page...); cursor == "" {
 			return entries, nil
 		}
-		if size += len(result.Get(words.Member)); size > maxListBytes || len(seen) == maxListPages {
-			return nil, fmt.Errorf("%s is past the limit of %d pages or 128 MiB", words.Method, maxListPages)
+		if size += len(result.Get(words.Member)); size > sizeLimit || len(seen) == maxListPages {
+			return nil, fmt.Errorf("%s is past the limit of %d pages or %d MiB", words.Method, maxListPages, sizeLimit>>20)
 		}
 		seen[cursor], params = true, params.With("cursor", wire.String(cursor))
 	}

@@ -71,10 +71,13 @@ func (l *lane) remote(record *store.Server, values map[string]string) (transport
 	for name, value := range values {
 		header.Set(name, value)
 	}
-	return transport.Remote{
-		Client: l.server.registry.egress.Client(target, egress.TrustOf(record.Location.OperatorURL)), URL: target, Header: header,
-		Guard: &guard{l.server, record, needOf(record), l.key.user},
-	}, nil
+	remote := transport.Remote{Client: l.server.registry.egress.Client(target, egress.TrustOf(record.Location.OperatorURL)), URL: target, Header: header}
+	if l.probe != nil {
+		remote.Answered = l.probe.answered
+	} else {
+		remote.Guard = &guard{l.server, record, needOf(record), l.key.user}
+	}
+	return remote, nil
 }
 
 // greet makes a conn over a new link and exchanges the era's first messages.
@@ -126,13 +129,16 @@ func (c *conn) initialize(ctx context.Context) error {
 	if !wire.IsHandshakeVersion(version) {
 		return eraError{fmt.Errorf("the server chose the protocol revision %.40q, which has no handshake that the gateway knows", version)}
 	}
-	c.about = about(result, result.Get("serverInfo"))
+	c.about, c.version = about(result, result.Get("serverInfo")), version
 	streamable, _ := c.link.(*transport.Streamable)
 	if streamable != nil {
 		streamable.SetVersion(version)
 	}
 	if err := c.send(ctx, &wire.Message{Method: wire.Initialized}, nil, nil); err != nil {
 		return handshakeFailure(err) // Some servers answer any initialize, and refuse only what follows.
+	}
+	if c.lane.probe != nil {
+		return nil
 	}
 	if streamable != nil {
 		streamable.Listen()
@@ -169,8 +175,10 @@ func (c *conn) discover(ctx context.Context) error {
 	case err == nil && !hasVersion(result.Array("supportedVersions"), func(v string) bool { return v == wire.StatelessVersion }):
 		return eraError{errors.New("the server does not list revision " + wire.StatelessVersion)}
 	case err == nil:
-		c.about = about(result, result.Object("_meta").Get(wire.MetaServerInfo))
-		c.listenForChanges()
+		c.about, c.version = about(result, result.Object("_meta").Get(wire.MetaServerInfo)), wire.StatelessVersion
+		if c.lane.probe == nil {
+			c.listenForChanges()
+		}
 		return nil
 	case isUnauthorized(err), c.remote && errors.Is(err, transport.ErrNotSent):
 		return err

@@ -48,6 +48,9 @@ type Registry struct {
 	clientInfo wire.Value
 	// running counts the goroutines that hold a child, a session or the store.
 	running sync.WaitGroup
+	// life ends with Close, and probes with it.
+	life context.Context
+	end  context.CancelFunc
 
 	mu      sync.Mutex
 	servers map[string]*Server
@@ -59,6 +62,7 @@ func Open(ctx context.Context, config Config) (*Registry, error) {
 		store: config.Store, catalog: config.Catalog, gate: config.Gate, egress: config.Egress, vault: config.Vault, origin: config.Origin,
 		logger: config.Logger, clientInfo: config.ClientInfo, servers: map[string]*Server{},
 	}
+	r.life, r.end = context.WithCancel(context.Background())
 	records, err := r.store.Servers(ctx)
 	if err != nil {
 		return nil, err
@@ -81,6 +85,7 @@ func Open(ctx context.Context, config Config) (*Registry, error) {
 
 // Close stops every child and session and waits for them. Servers stay connected for the next start.
 func (r *Registry) Close() {
+	r.end()
 	for _, s := range r.all() {
 		s.halt()
 	}

@@ -22,12 +22,30 @@ func Legible(value Value) string {
 	}
 	var shown strings.Builder
 	for _, r := range string(value) {
-		if r == '\n' || unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+		if r == '\n' || IsVisible(r) {
 			shown.WriteRune(r)
 			continue
 		}
 		for _, unit := range utf16.AppendRune(nil, r) {
 			fmt.Fprintf(&shown, `\u%04x`, unit)
+		}
+	}
+	return shown.String()
+}
+
+// IsVisible reports whether a person sees a character for what it is. Of white space, only the plain space counts.
+func IsVisible(r rune) bool {
+	return unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+}
+
+// Revealed spells out the characters that a model would read and a reviewer would not see.
+func Revealed(text string) string {
+	var shown strings.Builder
+	for _, r := range text {
+		if IsVisible(r) {
+			shown.WriteRune(r)
+		} else {
+			fmt.Fprintf(&shown, `\u{%x}`, r)
 		}
 	}
 	return shown.String()

@@ -60,6 +60,18 @@ func (g *Gateway) RemoveIntegration(ctx context.Context, id string) error {
 	return err
 }
 
+// Score returns the quality of a server or an integration.
+func (g *Gateway) Score(ctx context.Context, id string) (api.Quality, error) {
+	reply, err := g.api.ScoreQualityWithResponse(ctx, api.QualityRequest{Servers: []api.QualitySubject{{ID: id}}})
+	if err != nil {
+		return api.Quality{}, err
+	}
+	if reply.JSON200 == nil {
+		return api.Quality{}, fmt.Errorf("score: %s: %.2000s", reply.Status(), reply.Body)
+	}
+	return reply.JSON200.Data[0], nil
+}
+
 // Fence is a proxy that refuses every request. Published documents name real hosts, so a gateway that is
 // given them runs behind one. Requests to loopback do not go through a proxy.
 type Fence struct {

@@ -27,6 +27,8 @@ type Remote struct {
 	Header http.Header
 	// Guard is nil if Header has all that is needed.
 	Guard Guard
+	// Answered, if set, is told each response's status. It may be called concurrently.
+	Answered func(status int)
 }
 
 // Guard gives a Remote its access tokens. It is safe for concurrent use.
@@ -128,6 +130,9 @@ func (r Remote) send(ctx context.Context, method string, target *url.URL, token 
 			return nil, notSent{err}
 		}
 		return nil, err
+	}
+	if r.Answered != nil {
+		r.Answered(response.StatusCode)
 	}
 	if response.StatusCode/100 != 2 {
 		return nil, readRefusal(response)
