@@ -30,14 +30,27 @@ func (s *textScanner) scanDefinition(tool, suffix string, definition wire.Value)
 	where := func() string {
 		return fmt.Sprintf("%.150s%s", strings.TrimPrefix(string(decoder.StackPointer()), "/"), suffix)
 	}
-	for {
+	for previous := ""; ; {
 		token, err := decoder.ReadToken()
 		if err != nil {
 			return
-		} else if token.Kind() == '"' {
-			s.scanText(tool, where, token.String())
 		}
+		text := token.String()
+		// A regular expression may list any character, so only those that spell something count there.
+		if token.Kind() == '"' && previous == "pattern" && !strings.ContainsFunc(text, isTag) {
+			s.scanText(tool, where, strings.Map(dropHidden, text))
+		} else if token.Kind() == '"' {
+			s.scanText(tool, where, text)
+		}
+		previous = text
 	}
+}
+
+func dropHidden(r rune) rune {
+	if wire.IsVisible(r) || unicode.IsSpace(r) {
+		return r
+	}
+	return -1
 }
 
 func (s *textScanner) scanText(tool string, where func() string, text string) {
@@ -102,7 +115,7 @@ func findHidden(text string) (h hiddenCharacters) {
 	var lastVisible rune
 	var run int
 	for _, r := range text {
-		if wire.IsVisible(r) || unicode.IsSpace(r) {
+		if dropHidden(r) == r {
 			lastVisible, run = r, 0
 			continue
 		}
