@@ -49,7 +49,7 @@ func (s *Server) writeError(err error, c echo.Context) {
 		return
 	}
 	failure, status := s.explain(err, c)
-	detail := api.ErrorDetail{Code: string(failure.Code), Message: failure.Message, Hint: failure.Hint, Fields: failure.Fields}
+	detail := api.ErrorDetail{Code: string(failure.Code), Message: failure.Message, Hint: failure.Hint, Fields: failure.Fields, ApprovalID: failure.ApprovalID}
 	if path := c.Request().URL.Path; strings.HasPrefix(path, "/api/") && !strings.HasSuffix(path, "/agent/mcp") {
 		mcp.WriteJSON(c.Response(), status, wire.Marshal(api.FailureReply{Error: detail}))
 	} else {

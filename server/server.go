@@ -26,6 +26,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/server/oauth"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/compose"
 	"github.com/toolyard-mcp/toolyard/tools/directory"
 	"github.com/toolyard-mcp/toolyard/tools/directory/github"
 	"github.com/toolyard-mcp/toolyard/tools/directory/service"
@@ -64,6 +65,8 @@ type Config struct {
 	MachineName string
 	// ApprovalWait is how long a held call waits for a decision.
 	ApprovalWait time.Duration
+	// AccessToken is MCP_ACCESS_TOKEN, or empty for none.
+	AccessToken string
 	// RateLimit is requests a minute for each credential. Zero means no limit.
 	RateLimit int
 	Retention tools.Retention
@@ -103,13 +106,17 @@ type Server struct {
 	sampler      *sampling.Sampler
 	work         *work.Service
 	toolsets     tools.Toolsets
+	compositions *compose.Registry
 	dispatcher   *mcp.Dispatcher
 }
+
+// sharedContract is shared by the gateways of one process, which only read it.
+var sharedContract = sync.OnceValues(openapi.Load)
 
 // New loads the stored sources and returns a gateway that is ready to serve. Serve ends it.
 func New(ctx context.Context, config Config) (*Server, error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	contract, err := openapi.Load()
+	contract, err := sharedContract()
 	if err != nil {
 		return nil, err
 	}
@@ -142,6 +149,12 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	if err == nil {
 		s.integrations, err = rest.Open(ctx, rest.Config{Store: config.Store, Catalog: s.catalog, Gate: s.gate, Egress: s.egress, Vault: s.vault})
+	}
+	if err == nil {
+		s.compositions, err = compose.Open(ctx, compose.Config{
+			Store: config.Store, Catalog: s.catalog, Gate: s.gate, Logger: config.Logger,
+			Patience: cmp.Or(config.ApprovalWait, host.LongestWait), StillValid: s.stillValid,
+		})
 	}
 	if err == nil {
 		s.servers, err = upstream.Open(ctx, upstream.Config{
@@ -184,6 +197,7 @@ func (s *Server) openAccounts(ctx context.Context, contract *openapi3.T) (err er
 		Store: config.Store, Authenticator: s.auth, Catalog: s.catalog, Origin: config.URL.String(),
 		NoPasswords: config.NoPasswords, Provider: provider, Log: s.gate.Log,
 		Left: func(ctx context.Context, userID, organizationID string) error {
+			s.compositions.Leave(userID, organizationID)
 			return errors.Join(s.work.Hosts.Reload(ctx), s.gate.Approvals.Reload(ctx), s.vault.Leave(ctx, userID, organizationID))
 		},
 		Demoted: func(ctx context.Context, userID string) error {
@@ -233,6 +247,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	var background sync.WaitGroup
 	background.Go(func() { s.sweep(ctx) })
 	background.Go(func() { s.work.Schedule(ctx) })
+	s.compositions.Resume()
 	web := &http.Server{
 		Handler: s.echo, ConnState: idle.track, MaxHeaderBytes: 128 << 10,
 		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
@@ -250,12 +265,15 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	s.outside.Close()
 	s.dispatcher.Close()
 	s.gate.Approvals.Close()
+	s.compositions.Stop()
+	deadline := time.Now().Add(drainLimit)
 	drain := func(limit time.Duration) {
 		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 		defer cancel()
 		_ = web.Shutdown(patience)
 	}
 	drain(drainLimit)
+	s.compositions.Close(deadline)
 	close(s.drained)
 	s.servers.Close()
 	drain(time.Second) // For the errors of the calls that were cut off.

@@ -55,6 +55,8 @@ type Selection struct {
 	// Approval is the level that new endpoints get. Empty means writes, or with AllowWrites, none.
 	Approval    string `json:"approval,omitzero"`
 	AllowWrites bool   `json:"allowWrites,omitzero"`
+	// Overridden holds the ids of the endpoints whose requiresApproval was set by hand before the level last changed.
+	Overridden []string `json:"overridden,omitempty"`
 	// Offered holds the route of each operation that the document had when it was last read, taken or not.
 	Offered []string `json:"offered,omitempty"`
 }

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	listedApprovals = 200
+	listedApprovals = 1000
 	// listedArguments bounds the arguments in one list. Beyond it they are read one approval at a time.
 	listedArguments = 16 << 20
 )
@@ -54,6 +54,18 @@ func (g *Gate) ListApprovals(ctx context.Context, caller *Caller, all bool) ([]a
 	if err != nil {
 		return nil, err
 	}
+	if len(found) == listedApprovals {
+		// An allowance must stay in sight for as long as it can be taken back.
+		standing, err := a.Store.Allowances(ctx)
+		if err != nil {
+			return nil, err
+		}
+		oldest := found[len(found)-1].CreatedAt
+		found = append(found, slices.DeleteFunc(standing, func(held store.Approval) bool { return !held.CreatedAt.Before(oldest) })...)
+	}
+	if err := a.noteLapses(ctx, found); err != nil {
+		return nil, err
+	}
 	found = slices.DeleteFunc(found, func(held store.Approval) bool { return !maySee(caller, held) || !all && !a.isCurrent(held) })
 	names, err := a.Store.Names(ctx, Map(found, func(held store.Approval) string { return held.UserID }))
 	list, size := Map(found, func(held store.Approval) api.Approval { return a.present(caller, held, names) }), 0
@@ -71,6 +83,8 @@ func (a *Approvals) findFor(ctx context.Context, caller *Caller, id string) (sto
 	held, err := a.Store.Approval(ctx, id)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !maySee(caller, held) {
 		return held, NotFound("approval", id).WithHint("Run: toolyard approvals")
+	} else if err == nil {
+		err = a.noteLapses(ctx, []store.Approval{held})
 	}
 	return held, err
 }
@@ -109,11 +123,12 @@ func (g *Gate) Decide(ctx context.Context, caller *Caller, via, id string, decis
 		err = Invalid("allow", "goes only with the decision approve")
 	default:
 		if err = checkPending(held); err == nil {
-			err = g.Audit(caller, via, string(decision.Decision), held.SourceID, held.Tool)
+			action := cmp.Or(map[api.ApprovalSpan]string{api.ApprovalSpanHour: "allow_hour", api.ApprovalSpanAlways: "allow_always"}[span], string(decision.Decision))
+			err = g.Audit(caller, via, action, held.SourceID, held.Tool, id)
 		}
 	}
 	if err == nil {
-		_, err = a.change(ctx, id, func(held *store.Approval) error {
+		err = a.change(ctx, id, func(held *store.Approval) error {
 			err, now := checkPending(*held), a.Store.Now()
 			if held.Status = store.ApprovalDenied; approve {
 				held.Status = store.ApprovalApproved
@@ -133,10 +148,10 @@ func (g *Gate) Decide(ctx context.Context, caller *Caller, via, id string, decis
 func (g *Gate) RevokeApproval(ctx context.Context, caller *Caller, via, id string) error {
 	held, err := g.Approvals.findFor(ctx, caller, id)
 	if err == nil {
-		err = g.Audit(caller, via, "revoke_approval", held.SourceID, held.Tool)
+		err = g.Audit(caller, via, "revoke_approval", held.SourceID, held.Tool, id)
 	}
 	if err == nil {
-		_, err = g.Approvals.change(ctx, id, func(held *store.Approval) error {
+		err = g.Approvals.change(ctx, id, func(held *store.Approval) error {
 			withdraw(held)
 			held.AllowsUntil = nil
 			return nil

@@ -31,8 +31,11 @@ type commands struct {
 	Status      statusCommand       `cmd:"" help:"List the servers and REST APIs, or show one in detail."`
 	Updates     updateCommands      `cmd:"" help:"List, show and apply the changes in servers' tools."`
 	Quality     qualityCommand      `cmd:"" help:"Score the servers and REST APIs, or show what to fix in one."`
-	Tools       toolsCommand        `cmd:"" help:"List the tools that clients see."`
+	Approvals   approvalCommands    `cmd:"" help:"List and decide the calls that are held, and choose which are."`
+	Toolset     toolsetCommands     `cmd:"" help:"Manage chosen sets of tools, each with an endpoint of its own."`
+	Tools       toolsCommand        `cmd:"" help:"List or search the tools that clients see."`
 	Call        callCommand         `cmd:"" help:"Call a tool."`
+	Composition compositionCommands `cmd:"" help:"Turn several tool calls into one tool."`
 	Logs        logsCommand         `cmd:"" help:"Show, follow or export the log of tool calls and changes."`
 	Import      importCommand       `cmd:"" help:"Register the servers of a client's configuration file or of an export."`
 	Setup       setupCommand        `cmd:"" help:"Print or write the configuration that points a client at the gateway."`
@@ -78,6 +81,9 @@ func Main() int {
 	fmt.Fprintln(os.Stderr, "toolyard:", printable(err.Error()))
 	if failure, ok := errors.AsType[*tools.Error](err); ok && failure.Hint != "" {
 		fmt.Fprintln(os.Stderr, printable(failure.Hint))
+	}
+	if tools.HasCode(err, tools.CodeNeedsApproval) {
+		return exitHeld
 	}
 	return 1
 }

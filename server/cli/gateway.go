@@ -149,7 +149,7 @@ func (g *gateway) refusal(response *http.Response) error {
 		}
 		return fmt.Errorf("%s answered HTTP %s, and not as a Toolyard gateway does", g.URL, response.Status)
 	}
-	failure := &tools.Error{Code: tools.Code(reply.Error.Code), Message: reply.Error.Message, Hint: reply.Error.Hint, Fields: reply.Error.Fields}
+	failure := &tools.Error{Code: tools.Code(reply.Error.Code), Message: reply.Error.Message, Hint: reply.Error.Hint, Fields: reply.Error.Fields, ApprovalID: reply.Error.ApprovalID}
 	if failure.Code == tools.CodeUnauthorized && !g.remote {
 		return failure.WithHint("Restart toolyard serve, which replaces a revoked key in cli.json.")
 	}

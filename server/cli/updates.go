@@ -110,7 +110,7 @@ func printDiff(w io.Writer, path string, before, after wire.Value) {
 	}
 	for i, value := range []wire.Value{before, after} {
 		if value != nil {
-			fmt.Fprintf(w, "  %c %s: %s\n", "-+"[i], wire.Revealed(strings.TrimPrefix(path, ".")), wire.Revealed(string(value)))
+			fmt.Fprintf(w, "  %c %s: %s\n", "-+"[i], wire.Revealed(strings.TrimPrefix(path, ".")), legibleLine(value))
 		}
 	}
 }

@@ -179,19 +179,14 @@ func (r *Registry) Update(ctx context.Context, caller *tools.Caller, id string, 
 			return err
 		}
 		if change.Approval != nil {
-			record.Selection.Approval = string(*change.Approval)
-			for i := range endpoints {
-				// One that differs from the old level was set by hand, and stays.
-				if e := &endpoints[i]; *e.RequiresApproval == *requiredBy(current.record.Selection, e) {
-					e.RequiresApproval = requiredBy(record.Selection, e)
-				}
-			}
+			record.Selection = withLevel(record.Selection, *change.Approval, endpoints)
 		}
 		if record.UpdatedAt = store.Now(); change.Endpoints != nil {
 			endpoints = *change.Endpoints
 			if err := completeAll(endpoints, record.Selection); err != nil {
 				return err
 			}
+			record.Selection.Overridden = stillOverridden(record.Selection.Overridden, current.endpoints, endpoints)
 		}
 		next, warnings, err := r.build(record, endpoints)
 		if err == nil {
