@@ -76,7 +76,7 @@ func (c *updateShowCommand) Run(ctx context.Context, t terminal, data dataDir) e
 	}
 	say(t.out, "Update of %s for %s, detected %s: %s", update.ServerSlug, audience(update), localTime(update.DetectedAt), update.Status)
 	for _, change := range update.Changes {
-		fmt.Fprintf(t.out, "\n%s: %s\n", wire.Revealed(change.ToolName), wire.Revealed(change.Summary))
+		fmt.Fprintf(t.out, "\n%s: %s\n", revealed(change.ToolName), revealed(change.Summary))
 		printDiff(t.out, "", definitionOrNil(change.OldDef), definitionOrNil(change.NewDef))
 	}
 	if update.Status == api.UpdateStatusWaiting {
@@ -110,7 +110,7 @@ func printDiff(w io.Writer, path string, before, after wire.Value) {
 	}
 	for i, value := range []wire.Value{before, after} {
 		if value != nil {
-			fmt.Fprintf(w, "  %c %s: %s\n", "-+"[i], wire.Revealed(strings.TrimPrefix(path, ".")), legibleLine(value))
+			fmt.Fprintf(w, "  %c %s: %s\n", "-+"[i], revealed(strings.TrimPrefix(path, ".")), legibleLine(value))
 		}
 	}
 }

@@ -20,17 +20,11 @@ func Legible(value Value) string {
 	} else {
 		_ = value.Compact(Lenient)
 	}
-	var shown strings.Builder
-	for _, r := range string(value) {
-		if r == '\n' || IsVisible(r) {
-			shown.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&shown, `\u%04x`, unit)
-		}
+	lines := strings.Split(string(value), "\n")
+	for i, line := range lines {
+		lines[i] = Revealed(line)
 	}
-	return shown.String()
+	return strings.Join(lines, "\n")
 }
 
 // IsVisible reports whether a person sees a character for what it is. Of white space, only the plain space counts.
@@ -38,14 +32,16 @@ func IsVisible(r rune) bool {
 	return unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
-// Revealed spells out the characters that a model would read and a reviewer would not see.
+// Revealed writes each character that is not visible as JSON's escape for it.
 func Revealed(text string) string {
 	var shown strings.Builder
 	for _, r := range text {
 		if IsVisible(r) {
 			shown.WriteRune(r)
-		} else {
-			fmt.Fprintf(&shown, `\u{%x}`, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&shown, `\u%04x`, unit)
 		}
 	}
 	return shown.String()
