@@ -2258,10 +2258,10 @@ components:
       properties:
         name: {$ref: "#/components/schemas/SourceName"}
         transport: {$ref: "#/components/schemas/Transport"}
-        endpointUrl: {$ref: "#/components/schemas/EndpointUrl"}
-        command: {$ref: "#/components/schemas/Command"}
+        endpointUrl: {$ref: "#/components/schemas/EndpointUrl", x-omitempty: false}
+        command: {$ref: "#/components/schemas/Command", x-omitempty: false}
         args: {$ref: "#/components/schemas/Args"}
-        headers: {$ref: "#/components/schemas/Headers"}
+        headers: {$ref: "#/components/schemas/Headers", x-omitempty: false}
         env: {$ref: "#/components/schemas/Env"}
         oauth: {$ref: "#/components/schemas/UpstreamClient"}
         approval: {$ref: "#/components/schemas/ApprovalLevel"}

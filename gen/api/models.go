@@ -1911,7 +1911,7 @@ type NewServer struct {
 	CallTimeout *CallTimeout `json:"callTimeout,omitempty"`
 
 	// Command For STDIO, 3 to 500 characters, split into words at spaces outside quotes. No shell sees it. SSE ignores it.
-	Command *Command `json:"command,omitempty"`
+	Command *Command `json:"command"`
 
 	// ConnectOnCreate The default is false.
 	ConnectOnCreate *bool `json:"connectOnCreate,omitempty"`
@@ -1920,13 +1920,13 @@ type NewServer struct {
 	Cwd *Cwd `json:"cwd,omitempty"`
 
 	// EndpointURL For SSE, an http or https URL of at most 2,000 characters. STDIO ignores it.
-	EndpointURL *EndpointURL `json:"endpointUrl,omitempty"`
+	EndpointURL *EndpointURL `json:"endpointUrl"`
 
 	// Env For STDIO, variables added to the few that a child inherits.
 	Env *Env `json:"env,omitempty"`
 
 	// Headers For SSE, sent with each request. For STDIO, another name for `env`. In a value, {{user.NAME}} stands for a secret that each user sets for themselves.
-	Headers *Headers `json:"headers,omitempty"`
+	Headers *Headers `json:"headers"`
 
 	// IdleTimeout Seconds without use before the child or session is stopped; 0 means never. The default is 600.
 	IdleTimeout *IdleTimeout `json:"idleTimeout,omitempty"`

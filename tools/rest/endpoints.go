@@ -52,6 +52,9 @@ func complete(e *api.Endpoint, field string) error {
 		return tools.Invalid(field+".requestBody.contentType", "holds a control character")
 	}
 	e.ID, e.Summary = cmp.Or(e.ID, document.EndpointID(e.Method, e.Path)), cmp.Or(e.Summary, e.Method+" "+e.Path)
+	if e.Description = cmp.Or(e.Description, e.Summary); len(e.Tags) == 0 {
+		e.Tags = []string{document.DefaultTag}
+	}
 	e.Enabled, e.IsWrite = cmp.Or(e.Enabled, new(true)), cmp.Or(e.IsWrite, new(!document.IsSafe(e.Method)))
 	return nil
 }

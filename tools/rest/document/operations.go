@@ -194,11 +194,14 @@ func Unique(name string, taken map[string]bool) string {
 	return unique
 }
 
+// DefaultTag is that of an operation with none.
+const DefaultTag = "General"
+
 func tagsOf(operation *tree.Node) []string {
 	if tags := texts(operation.Get("tags")); tags != nil {
 		return tags
 	}
-	return []string{"General"}
+	return []string{DefaultTag}
 }
 
 func (p *parser) endpoint(o operation) (api.Endpoint, error) {
