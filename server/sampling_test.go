@@ -151,6 +151,7 @@ func TestSamplingFailuresNameTheCauseAndNeverTheKey(t *testing.T) {
 		all, operators string
 	}{
 		{answering(401, `{"error":{"message":"account acme: wrong key sk-the***key"}}`), 502, "TOOLYARD_SAMPLING_KEY", ""},
+		{saying("You sent " + modelKey), 200, "You sent __REDACTED__", ""},
 		{quoting(429), 429, "HTTP 429", "account acme"},
 		{quoting(500), 502, "HTTP 500", "account acme"},
 		{quoting(400), 400, "sent __REDACTED__", ""},

@@ -31,6 +31,8 @@ const KeyVariable = "TOOLYARD_SAMPLING_KEY"
 const (
 	maxPerUser    = 8
 	maxReplyBytes = 8 << 20
+	// shortestRealKey keeps a placeholder such as "ollama" from being cut out of what the model says.
+	shortestRealKey = 12
 )
 
 // Config names the model. The zero value has none.
@@ -151,6 +153,9 @@ func (s *Sampler) post(ctx context.Context, chat chatRequest) (reply chatReply, 
 	}
 	defer response.Body.Close()
 	body, err := wire.ReadAll(response.Body, response.ContentLength, maxReplyBytes)
+	if err == nil && len(s.config.Key) >= shortestRealKey {
+		body.Bytes = bytes.ReplaceAll(body.Bytes, []byte(s.config.Key), []byte(secret.Redacted))
+	}
 	switch {
 	case errors.Is(err, wire.ErrTooLarge):
 		return reply, tools.Errorf(tools.CodeUpstream, "the model's reply is larger than the limit of %d MiB", maxReplyBytes>>20)

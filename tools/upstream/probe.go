@@ -64,7 +64,7 @@ func (r *Registry) Probe(ctx context.Context, caller *tools.Caller, endpointURL 
 			Location: store.Location{URL: endpointURL, OperatorURL: caller.Operator},
 		},
 	}
-	defer p.server.halt()
+	defer func() { p.server.halt() }() // The session ends in the background, which Close waits for.
 
 	seen, start := Sighting{EndpointHealth: api.EndpointHealth{EndpointURL: maskLocation(p.record.Location).URL}}, time.Now()
 	latency, err := p.visit(ctx, limit, &seen)
