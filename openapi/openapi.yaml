@@ -35,6 +35,7 @@ tags:
   - {name: servers, description: The MCP servers behind the gateway.}
   - {name: updates, description: "Changes in the servers' tools, and their review."}
   - {name: integrations, description: "REST APIs, imported from their OpenAPI documents."}
+  - {name: directory, description: "Other people's MCP servers, skills and OpenAPI documents, as outside services list them."}
   - {name: connections, description: The caller's own secrets and sign-ins for servers and REST APIs.}
   - {name: toolsets, description: Chosen sets of tools with endpoints of their own.}
   - {name: approvals, description: Calls that are held until a person decides.}
@@ -718,6 +719,193 @@ paths:
           application/json:
             schema: {$ref: "#/components/schemas/RawEndpointTest"}
       responses: *endpointTested
+
+  /api/mcp/directory:
+    get:
+      operationId: searchDirectory
+      tags: [directory]
+      summary: Find MCP servers
+      description: >-
+        It searches the gateway's copies of the sources, which it fetches on first use. A source's failure shows in
+        `states`, and never fails the reply. Filters ignore case, and ALL is the same as none.
+      parameters:
+        - $ref: "#/components/parameters/Words"
+        - {name: category, in: query, description: "A category or a tag.", schema: {type: string, maxLength: 200}, x-go-type-skip-optional-pointer: true}
+        - {name: source, in: query, description: "curated, registry, smithery, glama, composio, arcade or mcp.so.", schema: {type: string, maxLength: 200}, x-go-type-skip-optional-pointer: true}
+        - {name: transport, in: query, description: "SSE or STDIO.", schema: {type: string, maxLength: 200}, x-go-type-skip-optional-pointer: true}
+        - {name: language, in: query, description: "A language, which a package for its runtime also meets, or unknown.", schema: {type: string, maxLength: 200}, x-go-type-skip-optional-pointer: true}
+        - $ref: "#/components/parameters/Page"
+        - {name: pageSize, in: query, description: "The default is 50, and more than 200 means 200.", schema: {type: integer, minimum: 1}}
+      responses:
+        "200":
+          description: One page. Presets come first, then verified servers, and among those, matches in the name.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/DirectoryPage"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/mcp/directory/plan:
+    post:
+      operationId: planServer
+      tags: [directory]
+      summary: Turn an entry into a server's definition
+      description: >-
+        It stores and starts nothing. Ask without values to learn the inputs, ask again with them, show the
+        preview, and send the definition to createServer.
+      x-logged: false
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/PlanRequest"}
+      responses:
+        "200":
+          description: The plan.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/PlanReply"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/mcp/directory/github:
+    get:
+      operationId: getRepository
+      tags: [directory]
+      summary: Read a public GitHub repository's README and latest release
+      parameters:
+        - {name: repo, in: query, required: true, description: Its URL., schema: {type: string, maxLength: 2000}}
+      responses:
+        "200":
+          description: What GitHub said. If it said nothing, `states` has the reason.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/RepositoryReply"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/mcp/skills-feed:
+    get:
+      operationId: searchSkills
+      tags: [directory]
+      summary: Find skills
+      parameters:
+        - $ref: "#/components/parameters/Words"
+        - {name: category, in: query, description: "One of the reply's categories, or ALL.", schema: {type: string, maxLength: 200}, x-go-type-skip-optional-pointer: true}
+        - {name: difficulty, in: query, description: "No source states one, so any value but ALL matches nothing.", schema: {type: string, maxLength: 200}, x-go-type-skip-optional-pointer: true}
+        - {name: source, in: query, description: "Only smithery lists skills. glama, mcp.so and composio are accepted.", schema: {type: string, maxLength: 200}, x-go-type-skip-optional-pointer: true}
+        - $ref: "#/components/parameters/Page"
+        - {name: pageSize, in: query, description: "Clamped to 10 to 100. The default is 50.", schema: {type: integer}}
+      responses:
+        "200":
+          description: One page, verified skills first and then by stars.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/SkillPage"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/mcp/presets:
+    get:
+      operationId: listPresets
+      tags: [directory]
+      summary: List the well-known servers that come with the gateway
+      responses:
+        "200":
+          description: The presets.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/PresetList"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/mcp/smithery:
+    get:
+      operationId: browseSmithery
+      tags: [directory]
+      summary: List Smithery's servers or skills in its own terms, or read one server
+      parameters:
+        - {name: action, in: query, description: The default is list., schema: {type: string, enum: [list, detail]}}
+        - {name: qualifiedName, in: query, description: Required for detail., schema: {type: string, maxLength: 200}, x-go-type-skip-optional-pointer: true}
+        - $ref: "#/components/parameters/Words"
+        - {name: type, in: query, description: The default is servers., schema: {type: string, enum: [servers, skills]}}
+        - {name: fetchAll, in: query, description: "Sets pageSize to 5,000.", schema: {type: boolean}, x-go-type-skip-optional-pointer: true}
+        - $ref: "#/components/parameters/Page"
+        - {name: pageSize, in: query, description: "The default is 50, and more than 200 means 200.", schema: {type: integer, minimum: 1}}
+      responses:
+        "200":
+          description: A page of items, or for detail, one object.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/SmitheryReply"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/mcp/composio:
+    get:
+      operationId: listComposioToolkits
+      tags: [directory]
+      summary: List Composio's toolkits
+      responses:
+        "200":
+          description: The toolkits.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ComposioList"}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: connectComposio
+      tags: [directory]
+      summary: Open a Composio session for the caller, and register it as their own server
+      description: The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+      x-logged: {target: /data/serverId}
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ComposioChoice"}
+      responses:
+        "200":
+          description: The connection, even if the server did not answer.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ComposioReply"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/mcp/arcade:
+    get:
+      operationId: listArcadeToolkits
+      tags: [directory]
+      summary: List Arcade's toolkits
+      responses:
+        "200":
+          description: The toolkits.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ArcadeList"}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: connectArcade
+      tags: [directory]
+      summary: Register one of the operator's Arcade gateways as the caller's own server
+      description: The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+      x-logged: {target: /data/serverId}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ArcadeChoice"}
+      responses:
+        "200":
+          description: The connection, even if the server did not answer.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ArcadeReply"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/openapi/directory:
+    get:
+      operationId: searchApis
+      tags: [directory]
+      summary: Find OpenAPI documents in APIs.guru
+      parameters:
+        - $ref: "#/components/parameters/Words"
+        - {name: category, in: query, description: "One of the reply's categories, or ALL.", schema: {type: string, maxLength: 200}, x-go-type-skip-optional-pointer: true}
+        - {name: provider, in: query, description: "A part of the provider's name, or ALL.", schema: {type: string, maxLength: 200}, x-go-type-skip-optional-pointer: true}
+        - $ref: "#/components/parameters/Page"
+        - {name: limit, in: query, description: "The default is 24, and more than 100 means 100.", schema: {type: integer, minimum: 1}}
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ApiPage"}
+        default: {$ref: "#/components/responses/Failure"}
 
   /api/keys:
     get:
@@ -1615,6 +1803,13 @@ components:
       in: query
       description: Leave `endpoints` and `rawSpec` out of the reply.
       schema: {type: boolean}
+    Words:
+      name: q
+      in: query
+      description: Words that must all occur, in any case.
+      schema: {type: string, maxLength: 200}
+      x-go-type-skip-optional-pointer: true
+    Page: {name: page, in: query, description: The first is 1., schema: {type: integer, minimum: 1}}
     McpSessionId:
       name: Mcp-Session-Id
       in: header
@@ -2025,6 +2220,10 @@ components:
         autoUpdate: {$ref: "#/components/schemas/AutoUpdate"}
         idleTimeout: {$ref: "#/components/schemas/IdleTimeout"}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+        publicOnly:
+          type: boolean
+          description: For a URL that a stranger wrote. It may lead to no private address, even if an operator sends it.
+          x-go-type-skip-optional-pointer: true
         connectOnCreate: {type: [boolean, "null"], description: The default is false., x-omitempty: true}
         organizationId: {type: [string, "null"], maxLength: 200, description: Absent means personal., x-omitempty: true}
     ServerChange:
@@ -2073,6 +2272,10 @@ components:
         shared: {type: boolean}
         roots: {type: boolean}
         autoUpdate: {type: boolean}
+        provider:
+          type: string
+          description: Set for a server that uses the operator's key for composio or arcade. It cannot be edited or exported.
+          x-go-type-skip-optional-pointer: true
         waitingUpdates: {type: array, description: The ids of the updates that wait and that the caller may see., items: {type: string}}
         idleTimeout: {type: integer}
         callTimeout: {type: integer}
@@ -2674,6 +2877,405 @@ components:
       properties:
         success: {type: boolean}
         data: {$ref: "#/components/schemas/EndpointTestOutcome"}
+
+    SourceState:
+      type: object
+      description: How it stands with an outside service, and with the gateway's copy of what it said.
+      required: [source, state, entries, complete, fetchedAt, ageSeconds]
+      properties:
+        source: {type: string}
+        state: {type: string, enum: [current, fetching, offline, needsKey, rateLimited, failed, unsupported]}
+        entries: {type: integer, description: How many the copy holds.}
+        complete: {type: boolean, description: The copy holds all that the source listed.}
+        fetchedAt: {type: [string, "null"], format: date-time}
+        ageSeconds: {type: [integer, "null"]}
+        message: {type: string, description: Why the state is not current., x-go-type-skip-optional-pointer: true}
+    SourceStates: {type: array, items: {$ref: "#/components/schemas/SourceState"}}
+    Pagination:
+      type: object
+      required: [page, currentPage, pageSize, limit, totalPages, totalCount, hasMore]
+      properties:
+        page: {type: integer}
+        currentPage: {type: integer, description: The same as page.}
+        pageSize: {type: integer}
+        limit: {type: integer, description: The same as pageSize.}
+        totalPages: {type: integer}
+        totalCount: {type: integer}
+        hasMore: {type: boolean}
+        fromCache: {type: boolean, description: "For Smithery's lists: the copy is older than this request."}
+    CategoryCount:
+      type: object
+      required: [id, count]
+      properties:
+        id: {type: string}
+        count: {type: integer}
+    DirectoryEntry:
+      type: object
+      description: Every field is what this one source said. What it did not say is absent or null.
+      required: [id, source, name, description, transport, isVerified, canAdd]
+      properties:
+        id: {type: string, description: "SOURCE:NAME, or for a preset, its id."}
+        source: {type: string}
+        name: {type: string}
+        description: {type: string}
+        transport: {type: [string, "null"], description: SSE or STDIO., x-go-type: Transport}
+        isVerified: {type: boolean, description: "It is a preset, Smithery verified it, or Glama calls its author official."}
+        canAdd: {type: boolean, description: The source says how to reach or start it.}
+        deprecated: {type: boolean, x-go-type-skip-optional-pointer: true}
+        owner: {type: string, x-go-type-skip-optional-pointer: true}
+        version: {type: string, x-go-type-skip-optional-pointer: true}
+        repoUrl: {type: string, x-go-type-skip-optional-pointer: true}
+        websiteUrl: {type: string, x-go-type-skip-optional-pointer: true}
+        uses: {type: integer, description: Smithery's count of connections.}
+        tags: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
+        category: {type: string, x-go-type-skip-optional-pointer: true}
+        language: {type: string, x-go-type-skip-optional-pointer: true}
+        license: {type: string, x-go-type-skip-optional-pointer: true}
+        scope: {type: string, description: cloud or local., x-go-type-skip-optional-pointer: true}
+        command: {type: string, description: "An input stands in it as {NAME}, and likewise in endpointUrl.", x-go-type-skip-optional-pointer: true}
+        endpointUrl: {type: string, x-go-type-skip-optional-pointer: true}
+        requiresAuthToken: {type: boolean}
+        envVarsRequired: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
+        alsoListed:
+          type: array
+          description: Other sources' entries for the same repository.
+          items: {$ref: "#/components/schemas/DirectoryLink"}
+          x-go-type-skip-optional-pointer: true
+    DirectoryLink:
+      type: object
+      required: [id, source, isVerified]
+      properties:
+        id: {type: string}
+        source: {type: string}
+        isVerified: {type: boolean}
+    DirectoryCounts:
+      type: object
+      description: How many entries the gateway holds of each source.
+      required: [curatedCount, registryCount, glamaCount, mcpSoCount, smitheryCount, composioCount, arcadeCount]
+      properties:
+        curatedCount: {type: integer}
+        registryCount: {type: integer}
+        glamaCount: {type: integer}
+        mcpSoCount: {type: integer}
+        smitheryCount: {type: integer}
+        composioCount: {type: integer}
+        arcadeCount: {type: integer}
+    DirectoryPage:
+      type: object
+      required: [success, data, total, pagination, sources, states]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/DirectoryEntry"}}
+        total: {type: integer, description: The matches on all pages.}
+        pagination: {$ref: "#/components/schemas/Pagination"}
+        sources: {$ref: "#/components/schemas/DirectoryCounts"}
+        states: {$ref: "#/components/schemas/SourceStates"}
+    PlanRequest:
+      type: object
+      required: [id]
+      properties:
+        id: {type: string, minLength: 1, maxLength: 300}
+        via: {type: string, maxLength: 100, description: The name of one of the plan's ways. The default is the first that works., x-go-type-skip-optional-pointer: true}
+        values:
+          type: object
+          description: By the names of the inputs.
+          maxProperties: 200
+          additionalProperties: {type: string, maxLength: 32768}
+          x-go-type-skip-optional-pointer: true
+    PlanWay:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        problem: {type: string, description: Why the gateway will not use it., x-go-type-skip-optional-pointer: true}
+    PlanInput:
+      type: object
+      required: [name, description, required, secret, isPath]
+      properties:
+        name: {type: string}
+        description: {type: string}
+        required: {type: boolean, description: There is no definition without a value for it.}
+        secret: {type: boolean}
+        isPath: {type: boolean, description: It names a file or a directory on the gateway's machine.}
+        default: {type: string, x-go-type-skip-optional-pointer: true}
+        choices: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
+    PlanPreview:
+      type: object
+      description: "What would run or be contacted. A secret, and an input with no value yet, stands as {NAME}."
+      properties:
+        command: {type: string, description: Quoted as for a shell. None runs it., x-go-type-skip-optional-pointer: true}
+        endpointUrl: {type: string, x-go-type-skip-optional-pointer: true}
+        env: {type: object, additionalProperties: {type: string}, x-go-type-skip-optional-pointer: true}
+        headers: {type: object, additionalProperties: {type: string}, x-go-type-skip-optional-pointer: true}
+    Plan:
+      type: object
+      description: >-
+        The definition is there once every required input has a value, and holds the values as they were sent.
+        An entry of Composio or Arcade has none: its toolkit goes to that provider's own operation.
+      required: [entry, name, ways, via, inputs, preview]
+      properties:
+        entry: {$ref: "#/components/schemas/DirectoryEntry"}
+        name: {type: string, description: A name for the server.}
+        ways: {type: array, items: {$ref: "#/components/schemas/PlanWay"}}
+        via: {type: string}
+        inputs: {type: array, items: {$ref: "#/components/schemas/PlanInput"}}
+        preview: {$ref: "#/components/schemas/PlanPreview"}
+        definition: {$ref: "#/components/schemas/NewServer"}
+        toolkit: {type: string, x-go-type-skip-optional-pointer: true}
+        warning: {type: string, description: "Set if the source could not be asked, so that the entry may be out of date.", x-go-type-skip-optional-pointer: true}
+    PlanReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/Plan"}
+    Release:
+      type: [object, "null"]
+      required: [version, name, publishedAt, body, url]
+      properties:
+        version: {type: string}
+        name: {type: string}
+        publishedAt: {type: [string, "null"], format: date-time}
+        body: {type: string}
+        url: {type: string}
+    Repository:
+      type: object
+      required: [repoUrl, found, release, readme]
+      properties:
+        repoUrl: {type: string}
+        found: {type: [boolean, "null"], description: Null if GitHub gave no answer.}
+        release: {$ref: "#/components/schemas/Release"}
+        readme: {type: [string, "null"]}
+        stars: {type: integer}
+        forks: {type: integer}
+        openIssues: {type: integer}
+        pushedAt: {type: string, format: date-time}
+        archived: {type: boolean}
+        language: {type: string, x-go-type-skip-optional-pointer: true}
+        license: {type: string, x-go-type-skip-optional-pointer: true}
+    RepositoryReply:
+      type: object
+      required: [success, data, states]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/Repository"}
+        states: {$ref: "#/components/schemas/SourceStates"}
+    Skill:
+      type: object
+      description: No source states tools, steps, a rating, a difficulty or a time, so those are empty or null.
+      required: [id, name, description, category, author, source, requiredServers, requiredTools, tags, stars, installs,
+        isVerified, rating, difficulty, estimatedTime, steps]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        description: {type: string}
+        category: {type: [string, "null"]}
+        author: {type: string}
+        source: {type: string}
+        sourceUrl: {type: string, x-go-type-skip-optional-pointer: true}
+        requiredServers: {type: array, items: {type: string}}
+        requiredTools: {type: array, items: {type: string}}
+        tags: {type: array, items: {type: string}}
+        stars: {type: [integer, "null"], description: Those of its repository.}
+        installs: {type: [integer, "null"], description: Smithery's count of activations.}
+        isVerified: {type: boolean}
+        rating: {type: [number, "null"]}
+        difficulty: {type: [string, "null"]}
+        estimatedTime: {type: [string, "null"]}
+        steps: {type: array, items: {$ref: "#/components/schemas/RawObject"}}
+    SkillPage:
+      type: object
+      required: [success, data, total, categories, pagination, states]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/Skill"}}
+        total: {type: integer, description: The skills on this page.}
+        categories: {type: array, items: {$ref: "#/components/schemas/CategoryCount"}}
+        pagination: {$ref: "#/components/schemas/Pagination"}
+        states: {$ref: "#/components/schemas/SourceStates"}
+    Preset:
+      type: object
+      description: "An input stands in a value as {NAME}. For STDIO, the headers are the variables."
+      required: [id, name, description, transport, requiresAuthToken, category]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        description: {type: string}
+        transport: {$ref: "#/components/schemas/Transport"}
+        endpointUrl: {type: string, x-go-type-skip-optional-pointer: true}
+        command: {type: string, x-go-type-skip-optional-pointer: true}
+        headers: {type: object, additionalProperties: {type: string}, x-go-type-skip-optional-pointer: true}
+        requiresAuthToken: {type: boolean}
+        category: {type: string}
+    PresetList:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/Preset"}}
+    SmitheryItem:
+      type: object
+      description: A server or a skill, under Smithery's own names.
+      required: [id, displayName, description, verified]
+      properties:
+        id: {type: string}
+        qualifiedName: {type: string, x-go-type-skip-optional-pointer: true}
+        namespace: {type: string, x-go-type-skip-optional-pointer: true}
+        slug: {type: string, x-go-type-skip-optional-pointer: true}
+        displayName: {type: string}
+        description: {type: string}
+        verified: {type: boolean}
+        createdAt: {type: string, x-go-type-skip-optional-pointer: true}
+        iconUrl: {type: string, x-go-type-skip-optional-pointer: true}
+        homepage: {type: string, x-go-type-skip-optional-pointer: true}
+        remote: {type: boolean}
+        isDeployed: {type: boolean}
+        bySmithery: {type: boolean}
+        useCount: {type: integer}
+        listed: {type: boolean}
+        gitUrl: {type: string, x-go-type-skip-optional-pointer: true}
+        categories: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
+        servers: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
+        qualityScore: {type: number, format: double}
+        externalStars: {type: integer}
+        totalActivations: {type: integer}
+    SmitheryItems: {type: array, items: {$ref: "#/components/schemas/SmitheryItem"}}
+    SmitheryReply:
+      type: object
+      required: [success, data, states]
+      properties:
+        success: {type: boolean}
+        data:
+          anyOf:
+            - $ref: "#/components/schemas/SmitheryItems"
+            - $ref: "#/components/schemas/RawObject"
+        pagination: {$ref: "#/components/schemas/Pagination"}
+        states: {$ref: "#/components/schemas/SourceStates"}
+    ComposioToolkit:
+      type: object
+      required: [slug, name, toolsCount, description, categories, noAuth, managedAuth]
+      properties:
+        slug: {type: string}
+        name: {type: string}
+        toolsCount: {type: [integer, "null"]}
+        description: {type: string}
+        categories: {type: array, items: {type: string}}
+        noAuth: {type: [boolean, "null"]}
+        managedAuth: {type: boolean, description: Composio names a sign-in that it manages.}
+    ArcadeToolkit:
+      type: object
+      required: [slug, name, toolsCount, category, description]
+      properties:
+        slug: {type: string}
+        name: {type: string}
+        toolsCount: {type: integer}
+        category: {type: [string, "null"], description: Arcade states none.}
+        description: {type: string}
+    ComposioList:
+      type: object
+      required: [success, data, total, states]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/ComposioToolkit"}}
+        total: {type: integer}
+        message: {type: string, description: Why the list may be empty or old., x-go-type-skip-optional-pointer: true}
+        states: {$ref: "#/components/schemas/SourceStates"}
+    ArcadeList:
+      type: object
+      required: [success, data, total, states]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/ArcadeToolkit"}}
+        total: {type: integer}
+        message: {type: string, description: Why the list may be empty or old., x-go-type-skip-optional-pointer: true}
+        states: {$ref: "#/components/schemas/SourceStates"}
+    ComposioNames: {type: array, maxItems: 500, items: {type: string, minLength: 1, maxLength: 200}, x-go-type-skip-optional-pointer: true}
+    ComposioChoice:
+      type: object
+      properties:
+        name: {$ref: "#/components/schemas/SourceName"}
+        toolkits: {$ref: "#/components/schemas/ComposioNames"}
+        tools:
+          type: object
+          description: 'The tools to enable, by toolkit: a list, or {"enable": LIST}.'
+          maxProperties: 500
+          additionalProperties:
+            type: [array, object]
+            maxItems: 500
+            items: {type: string, minLength: 1, maxLength: 200}
+            required: [enable]
+            properties:
+              enable: {$ref: "#/components/schemas/ComposioNames"}
+            x-go-type: json.RawMessage
+          x-go-type-skip-optional-pointer: true
+    ArcadeChoice:
+      type: object
+      required: [integration]
+      properties:
+        name: {$ref: "#/components/schemas/SourceName"}
+        integration: {type: string, minLength: 1, maxLength: 100, description: "It takes the place of {integration} in the gateways' URL."}
+    ComposioConnection:
+      type: object
+      required: [serverId, sessionId, mcpUrl, mcpHeaders, toolkits, verified]
+      properties:
+        serverId: {type: string}
+        sessionId: {type: string}
+        mcpUrl: {type: string}
+        mcpHeaders: {type: object, description: The values are masked., additionalProperties: {type: string}}
+        toolkits: {type: [array, string], description: 'Their slugs, or "all".', items: {type: string}, x-go-type: json.RawMessage}
+        verified: {type: boolean, description: The server answered. Otherwise its lastError says why not.}
+    ArcadeConnection:
+      type: object
+      required: [serverId, integration, mcpUrl, mcpHeaders, verified]
+      properties:
+        serverId: {type: string}
+        integration: {type: string}
+        mcpUrl: {type: string}
+        mcpHeaders: {type: object, description: The values are masked., additionalProperties: {type: string}}
+        verified: {type: boolean, description: The server answered. Otherwise its lastError says why not.}
+    ComposioReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/ComposioConnection"}
+    ArcadeReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/ArcadeConnection"}
+    ApiEntry:
+      type: object
+      required: [id, provider, name, description, fullDescription, specUrl, openapiVer, categories, version]
+      properties:
+        id: {type: string}
+        provider: {type: string}
+        name: {type: string}
+        description: {type: string, description: At most 250 characters.}
+        fullDescription: {type: string, description: "At most 4,000 characters."}
+        specUrl: {type: string}
+        openapiVer: {type: string}
+        categories: {type: array, items: {type: string}}
+        version: {type: string}
+        specYamlUrl: {type: string, x-go-type-skip-optional-pointer: true}
+        logoUrl: {type: string, x-go-type-skip-optional-pointer: true}
+        updatedAt: {type: string, x-go-type-skip-optional-pointer: true}
+        externalDocsUrl: {type: string, x-go-type-skip-optional-pointer: true}
+        license: {type: string, x-go-type-skip-optional-pointer: true}
+        contactEmail: {type: string, x-go-type-skip-optional-pointer: true}
+        contactUrl: {type: string, x-go-type-skip-optional-pointer: true}
+        originUrl: {type: string, x-go-type-skip-optional-pointer: true}
+    ApiPage:
+      type: object
+      required: [success, data, total, categories, pagination, states]
+      properties:
+        success: {type: boolean}
+        data: {type: array, items: {$ref: "#/components/schemas/ApiEntry"}}
+        total: {type: integer, description: The matches on all pages.}
+        categories: {type: array, items: {$ref: "#/components/schemas/CategoryCount"}}
+        pagination: {$ref: "#/components/schemas/Pagination"}
+        states: {$ref: "#/components/schemas/SourceStates"}
 
     Key:
       type: object

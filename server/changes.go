@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -26,6 +27,8 @@ type logging struct {
 	KnownSource bool `json:"knownSource"`
 	// Items is the JSON Pointer of a list in the reply, each of whose elements gets a row too.
 	Items jsontext.Pointer `json:"items"`
+	// Target is the JSON Pointer of the id in the reply's data, if that is not /data/id.
+	Target jsontext.Pointer `json:"target"`
 }
 
 // loggingOf returns nil for an operation that is not logged as a change.
@@ -71,7 +74,7 @@ func (s *Server) logChange(r *route) echo.MiddlewareFunc {
 				return err
 			}
 			response := c.Response()
-			tap := tapReply(response.Writer, r.logged.Items)
+			tap := tapReply(response.Writer, r.logged)
 			defer tap.close() // In case the handler panics.
 			response.Writer = tap
 			err = next(c)
@@ -120,13 +123,13 @@ type thing struct {
 	failed bool
 }
 
-func tapReply(w http.ResponseWriter, items jsontext.Pointer) *replyTap {
+func tapReply(w http.ResponseWriter, how *logging) *replyTap {
 	reader, writer := io.Pipe()
 	tap := &replyTap{ResponseWriter: w, copy: writer, done: make(chan struct{})}
 	go func() {
 		defer close(tap.done)
 		defer reader.Close()
-		tap.things = readThings(reader, items)
+		tap.things = readThings(reader, how.Items, cmp.Or(how.Target, "/data/id"))
 	}()
 	return tap
 }
@@ -147,7 +150,7 @@ func (t *replyTap) close() []thing {
 }
 
 // readThings returns the elements of the list at items, or with no such pointer, the reply's data.
-func readThings(reply io.Reader, items jsontext.Pointer) (things []thing) {
+func readThings(reply io.Reader, items, target jsontext.Pointer) (things []thing) {
 	depth := 2
 	if items != "" {
 		depth = strings.Count(string(items), "/") + 2
@@ -166,7 +169,7 @@ func readThings(reply io.Reader, items jsontext.Pointer) (things []thing) {
 			continue // Only the values of a thing's own members matter.
 		}
 		switch at := decoder.StackPointer(); {
-		case items == "" && at == "/data/id" && token.Kind() == '"':
+		case items == "" && at == target && token.Kind() == '"':
 			return []thing{{id: token.String()}}
 		case items == "" || at.Parent().Parent() != items:
 		case at.LastToken() == "id" && token.Kind() == '"':

@@ -34,6 +34,8 @@ var rules = map[string][]string{
 		"batchServers", "exportServers", "importServers", "watchServerProgress", "parseDocument", "testEndpoint",
 		"listKeys", "getMe", "listOrganizations", "listConnections", "listHosts", "listUpdates",
 		"listLogs", "followLogs", "exportLogs",
+		"searchDirectory", "planServer", "getRepository", "searchSkills", "listPresets", "browseSmithery", "searchApis",
+		"listComposioToolkits", "connectComposio", "listArcadeToolkits", "connectArcade",
 	},
 	"uffyyyf": {"listServers", "listIntegrations", "createKey", "enrollHost"},
 	"ufffyyf": {"createServer", "createIntegration", "listGrants"},
@@ -104,6 +106,9 @@ func (s stage) try(caller *User, o operation) byte {
 		}
 	}
 	body := strings.ReplaceAll(o.validBody(), `"owner"`, `"admin"`)
+	if o.OperationID == "planServer" {
+		body = `{"id":"time"}`
+	}
 	if o.OperationID == "applyUpdate" {
 		body = `{"updateId":"` + s.waitingUpdate() + `"}`
 	}

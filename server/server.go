@@ -93,6 +93,7 @@ type Server struct {
 	webhook      *webhook.Sender
 	outside      *service.Hub
 	github       *github.Client
+	directory    *directory.Directory
 	servers      *upstream.Registry
 	integrations *rest.Registry
 	work         *work.Service
@@ -116,8 +117,9 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	s.webhook = webhook.Start(config.Webhook, s.egress, config.Logger)
 	s.gate.Announce = s.webhook.Announce
-	s.outside = service.NewHub(service.HubConfig{Store: config.Store, Egress: s.egress, Offline: config.Services.Offline, Timing: config.Services.Timing})
+	s.outside = service.NewHub(service.HubConfig{Store: config.Store, Egress: s.egress, Logger: config.Logger, Offline: config.Services.Offline, Timing: config.Services.Timing})
 	s.github = github.New(s.outside, config.Services.GitHub)
+	s.directory = directory.New(s.outside, s.github, config.Services)
 	identity := wire.Object{{Name: "name", Value: wire.String(productName)}, {Name: "version", Value: wire.String(config.Version)}}.Value()
 	s.vault, err = personal.Open(ctx, config.Store, s.catalog, config.URL.String())
 	if err == nil {
@@ -140,7 +142,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err == nil {
 		s.servers, err = upstream.Open(ctx, upstream.Config{
 			Store: config.Store, Catalog: s.catalog, Gate: s.gate, Egress: s.egress, Vault: s.vault,
-			Logger: config.Logger, Origin: config.URL.String(), ClientInfo: identity,
+			Logger: config.Logger, Origin: config.URL.String(), ClientInfo: identity, Providers: s.directory.Providers(),
 		})
 	}
 	if err != nil {

@@ -45,6 +45,8 @@ type Location struct {
 	Dir         string   `json:"dir,omitzero"`
 	// Values are a remote server's headers or a child's variables.
 	Values map[string]string `json:"values,omitempty"`
+	// Provider names the service whose key, the operator's, goes to the URL. The key is not stored.
+	Provider string `json:"provider,omitzero"`
 	// UserSecrets names the placeholders in Values, which each user fills in.
 	UserSecrets []string `json:"userSecrets,omitempty"`
 	// Challenge is set once the server has asked for OAuth.

@@ -316,6 +316,39 @@ func (e ServerStatus) Valid() bool {
 	}
 }
 
+// Defines values for SourceStateState.
+const (
+	SourceStateStateCurrent     SourceStateState = "current"
+	SourceStateStateFailed      SourceStateState = "failed"
+	SourceStateStateFetching    SourceStateState = "fetching"
+	SourceStateStateNeedsKey    SourceStateState = "needsKey"
+	SourceStateStateOffline     SourceStateState = "offline"
+	SourceStateStateRateLimited SourceStateState = "rateLimited"
+	SourceStateStateUnsupported SourceStateState = "unsupported"
+)
+
+// Valid indicates whether the value is a known member of the SourceStateState enum.
+func (e SourceStateState) Valid() bool {
+	switch e {
+	case SourceStateStateCurrent:
+		return true
+	case SourceStateStateFailed:
+		return true
+	case SourceStateStateFetching:
+		return true
+	case SourceStateStateNeedsKey:
+		return true
+	case SourceStateStateOffline:
+		return true
+	case SourceStateStateRateLimited:
+		return true
+	case SourceStateStateUnsupported:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Style.
 const (
 	StyleCookie         Style = "cookie"
@@ -436,6 +469,42 @@ func (e UpdateStatus) Valid() bool {
 	}
 }
 
+// Defines values for BrowseSmitheryParamsAction.
+const (
+	BrowseSmitheryParamsActionDetail BrowseSmitheryParamsAction = "detail"
+	BrowseSmitheryParamsActionList   BrowseSmitheryParamsAction = "list"
+)
+
+// Valid indicates whether the value is a known member of the BrowseSmitheryParamsAction enum.
+func (e BrowseSmitheryParamsAction) Valid() bool {
+	switch e {
+	case BrowseSmitheryParamsActionDetail:
+		return true
+	case BrowseSmitheryParamsActionList:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for BrowseSmitheryParamsType.
+const (
+	BrowseSmitheryParamsTypeServers BrowseSmitheryParamsType = "servers"
+	BrowseSmitheryParamsTypeSkills  BrowseSmitheryParamsType = "skills"
+)
+
+// Valid indicates whether the value is a known member of the BrowseSmitheryParamsType enum.
+func (e BrowseSmitheryParamsType) Valid() bool {
+	switch e {
+	case BrowseSmitheryParamsTypeServers:
+		return true
+	case BrowseSmitheryParamsTypeSkills:
+		return true
+	default:
+		return false
+	}
+}
+
 // AgentAuth Where an agent finds the guide, registers and revokes.
 type AgentAuth struct {
 	Anonymous              AnonymousAgentAuth `json:"anonymous"`
@@ -449,6 +518,43 @@ type AgentAuth struct {
 type AnonymousAgentAuth struct {
 	CredentialTypesSupported []string `json:"credential_types_supported"`
 	Description              string   `json:"description"`
+}
+
+// APIEntry defines model for ApiEntry.
+type APIEntry struct {
+	Categories   []string `json:"categories"`
+	ContactEmail string   `json:"contactEmail,omitempty"`
+	ContactURL   string   `json:"contactUrl,omitempty"`
+
+	// Description At most 250 characters.
+	Description     string `json:"description"`
+	ExternalDocsURL string `json:"externalDocsUrl,omitempty"`
+
+	// FullDescription At most 4,000 characters.
+	FullDescription string `json:"fullDescription"`
+	ID              string `json:"id"`
+	License         string `json:"license,omitempty"`
+	LogoURL         string `json:"logoUrl,omitempty"`
+	Name            string `json:"name"`
+	OpenapiVer      string `json:"openapiVer"`
+	OriginURL       string `json:"originUrl,omitempty"`
+	Provider        string `json:"provider"`
+	SpecURL         string `json:"specUrl"`
+	SpecYamlURL     string `json:"specYamlUrl,omitempty"`
+	UpdatedAt       string `json:"updatedAt,omitempty"`
+	Version         string `json:"version"`
+}
+
+// APIPage defines model for ApiPage.
+type APIPage struct {
+	Categories []CategoryCount `json:"categories"`
+	Data       []APIEntry      `json:"data"`
+	Pagination Pagination      `json:"pagination"`
+	States     SourceStates    `json:"states"`
+	Success    bool            `json:"success"`
+
+	// Total The matches on all pages.
+	Total int `json:"total"`
 }
 
 // Approval In a list, `arguments` is left out once 16 MiB of them have been given.
@@ -515,6 +621,53 @@ type ApprovalSpan string
 
 // ApprovalStatus Used means that the call was sent. Lapsed means that its source or its tool has changed.
 type ApprovalStatus string
+
+// ArcadeChoice defines model for ArcadeChoice.
+type ArcadeChoice struct {
+	// Integration It takes the place of {integration} in the gateways' URL.
+	Integration string      `json:"integration"`
+	Name        *SourceName `json:"name,omitempty"`
+}
+
+// ArcadeConnection defines model for ArcadeConnection.
+type ArcadeConnection struct {
+	Integration string `json:"integration"`
+
+	// McpHeaders The values are masked.
+	McpHeaders map[string]string `json:"mcpHeaders"`
+	McpURL     string            `json:"mcpUrl"`
+	ServerID   string            `json:"serverId"`
+
+	// Verified The server answered. Otherwise its lastError says why not.
+	Verified bool `json:"verified"`
+}
+
+// ArcadeList defines model for ArcadeList.
+type ArcadeList struct {
+	Data []ArcadeToolkit `json:"data"`
+
+	// Message Why the list may be empty or old.
+	Message string       `json:"message,omitempty"`
+	States  SourceStates `json:"states"`
+	Success bool         `json:"success"`
+	Total   int          `json:"total"`
+}
+
+// ArcadeReply defines model for ArcadeReply.
+type ArcadeReply struct {
+	Data    ArcadeConnection `json:"data"`
+	Success bool             `json:"success"`
+}
+
+// ArcadeToolkit defines model for ArcadeToolkit.
+type ArcadeToolkit struct {
+	// Category Arcade states none.
+	Category    *string `json:"category"`
+	Description string  `json:"description"`
+	Name        string  `json:"name"`
+	Slug        string  `json:"slug"`
+	ToolsCount  int     `json:"toolsCount"`
+}
 
 // Args For STDIO, words that follow those of `command`, each taken as it is.
 type Args = []string
@@ -644,6 +797,12 @@ type CardAuthentication struct {
 	Walkthrough string `json:"walkthrough"`
 }
 
+// CategoryCount defines model for CategoryCount.
+type CategoryCount struct {
+	Count int    `json:"count"`
+	ID    string `json:"id"`
+}
+
 // Circuit defines model for Circuit.
 type Circuit struct {
 	OpenedAt *time.Time `json:"openedAt"`
@@ -691,6 +850,63 @@ type ClientRegistration struct {
 
 // Command For STDIO, 3 to 500 characters, split into words at spaces outside quotes. No shell sees it. SSE ignores it.
 type Command = string
+
+// ComposioChoice defines model for ComposioChoice.
+type ComposioChoice struct {
+	Name     *SourceName   `json:"name,omitempty"`
+	Toolkits ComposioNames `json:"toolkits,omitempty"`
+
+	// Tools The tools to enable, by toolkit: a list, or {"enable": LIST}.
+	Tools map[string]json.RawMessage `json:"tools,omitempty"`
+}
+
+// ComposioConnection defines model for ComposioConnection.
+type ComposioConnection struct {
+	// McpHeaders The values are masked.
+	McpHeaders map[string]string `json:"mcpHeaders"`
+	McpURL     string            `json:"mcpUrl"`
+	ServerID   string            `json:"serverId"`
+	SessionID  string            `json:"sessionId"`
+
+	// Toolkits Their slugs, or "all".
+	Toolkits json.RawMessage `json:"toolkits"`
+
+	// Verified The server answered. Otherwise its lastError says why not.
+	Verified bool `json:"verified"`
+}
+
+// ComposioList defines model for ComposioList.
+type ComposioList struct {
+	Data []ComposioToolkit `json:"data"`
+
+	// Message Why the list may be empty or old.
+	Message string       `json:"message,omitempty"`
+	States  SourceStates `json:"states"`
+	Success bool         `json:"success"`
+	Total   int          `json:"total"`
+}
+
+// ComposioNames defines model for ComposioNames.
+type ComposioNames = []string
+
+// ComposioReply defines model for ComposioReply.
+type ComposioReply struct {
+	Data    ComposioConnection `json:"data"`
+	Success bool               `json:"success"`
+}
+
+// ComposioToolkit defines model for ComposioToolkit.
+type ComposioToolkit struct {
+	Categories  []string `json:"categories"`
+	Description string   `json:"description"`
+
+	// ManagedAuth Composio names a sign-in that it manages.
+	ManagedAuth bool   `json:"managedAuth"`
+	Name        string `json:"name"`
+	NoAuth      *bool  `json:"noAuth"`
+	Slug        string `json:"slug"`
+	ToolsCount  *int   `json:"toolsCount"`
+}
 
 // Connection What a server or a REST API asks of each user, and what the caller has given. Values are never shown.
 type Connection struct {
@@ -740,6 +956,80 @@ type Cwd = string
 
 // Decision defines model for Decision.
 type Decision string
+
+// DirectoryCounts How many entries the gateway holds of each source.
+type DirectoryCounts struct {
+	ArcadeCount   int `json:"arcadeCount"`
+	ComposioCount int `json:"composioCount"`
+	CuratedCount  int `json:"curatedCount"`
+	GlamaCount    int `json:"glamaCount"`
+	McpSoCount    int `json:"mcpSoCount"`
+	RegistryCount int `json:"registryCount"`
+	SmitheryCount int `json:"smitheryCount"`
+}
+
+// DirectoryEntry Every field is what this one source said. What it did not say is absent or null.
+type DirectoryEntry struct {
+	// AlsoListed Other sources' entries for the same repository.
+	AlsoListed []DirectoryLink `json:"alsoListed,omitempty"`
+
+	// CanAdd The source says how to reach or start it.
+	CanAdd   bool   `json:"canAdd"`
+	Category string `json:"category,omitempty"`
+
+	// Command An input stands in it as {NAME}, and likewise in endpointUrl.
+	Command         string   `json:"command,omitempty"`
+	Deprecated      bool     `json:"deprecated,omitempty"`
+	Description     string   `json:"description"`
+	EndpointURL     string   `json:"endpointUrl,omitempty"`
+	EnvVarsRequired []string `json:"envVarsRequired,omitempty"`
+
+	// ID SOURCE:NAME, or for a preset, its id.
+	ID string `json:"id"`
+
+	// IsVerified It is a preset, Smithery verified it, or Glama calls its author official.
+	IsVerified        bool   `json:"isVerified"`
+	Language          string `json:"language,omitempty"`
+	License           string `json:"license,omitempty"`
+	Name              string `json:"name"`
+	Owner             string `json:"owner,omitempty"`
+	RepoURL           string `json:"repoUrl,omitempty"`
+	RequiresAuthToken *bool  `json:"requiresAuthToken,omitempty"`
+
+	// Scope cloud or local.
+	Scope  string   `json:"scope,omitempty"`
+	Source string   `json:"source"`
+	Tags   []string `json:"tags,omitempty"`
+
+	// Transport SSE or STDIO.
+	Transport *Transport `json:"transport"`
+
+	// Uses Smithery's count of connections.
+	Uses       *int   `json:"uses,omitempty"`
+	Version    string `json:"version,omitempty"`
+	WebsiteURL string `json:"websiteUrl,omitempty"`
+}
+
+// DirectoryLink defines model for DirectoryLink.
+type DirectoryLink struct {
+	ID         string `json:"id"`
+	IsVerified bool   `json:"isVerified"`
+	Source     string `json:"source"`
+}
+
+// DirectoryPage defines model for DirectoryPage.
+type DirectoryPage struct {
+	Data       []DirectoryEntry `json:"data"`
+	Pagination Pagination       `json:"pagination"`
+
+	// Sources How many entries the gateway holds of each source.
+	Sources DirectoryCounts `json:"sources"`
+	States  SourceStates    `json:"states"`
+	Success bool            `json:"success"`
+
+	// Total The matches on all pages.
+	Total int `json:"total"`
+}
 
 // DocumentServer defines model for DocumentServer.
 type DocumentServer struct {
@@ -1448,6 +1738,9 @@ type NewServer struct {
 	// OrganizationID Absent means personal.
 	OrganizationID *string `json:"organizationId,omitempty"`
 
+	// PublicOnly For a URL that a stranger wrote. It may lead to no private address, even if an operator sends it.
+	PublicOnly bool `json:"publicOnly,omitempty"`
+
 	// Roots Offer clients' roots to a server of a handshake revision, with one child or session for each set of roots. Only an operator may set it.
 	Roots *Roots `json:"roots,omitempty"`
 
@@ -1549,6 +1842,23 @@ type OrganizationSettings struct {
 	Name string `json:"name"`
 }
 
+// Pagination defines model for Pagination.
+type Pagination struct {
+	// CurrentPage The same as page.
+	CurrentPage int `json:"currentPage"`
+
+	// FromCache For Smithery's lists: the copy is older than this request.
+	FromCache *bool `json:"fromCache,omitempty"`
+	HasMore   bool  `json:"hasMore"`
+
+	// Limit The same as pageSize.
+	Limit      int `json:"limit"`
+	Page       int `json:"page"`
+	PageSize   int `json:"pageSize"`
+	TotalCount int `json:"totalCount"`
+	TotalPages int `json:"totalPages"`
+}
+
 // Parameter defines model for Parameter.
 type Parameter struct {
 	AllowReserved bool `json:"allowReserved,omitempty"`
@@ -1591,6 +1901,98 @@ type ParseResult struct {
 	Title    string           `json:"title"`
 	Version  string           `json:"version"`
 	Warnings []ImportNote     `json:"warnings"`
+}
+
+// Plan The definition is there once every required input has a value, and holds the values as they were sent. An entry of Composio or Arcade has none: its toolkit goes to that provider's own operation.
+type Plan struct {
+	Definition *NewServer `json:"definition,omitempty"`
+
+	// Entry Every field is what this one source said. What it did not say is absent or null.
+	Entry  DirectoryEntry `json:"entry"`
+	Inputs []PlanInput    `json:"inputs"`
+
+	// Name A name for the server.
+	Name string `json:"name"`
+
+	// Preview What would run or be contacted. A secret, and an input with no value yet, stands as {NAME}.
+	Preview PlanPreview `json:"preview"`
+	Toolkit string      `json:"toolkit,omitempty"`
+	Via     string      `json:"via"`
+
+	// Warning Set if the source could not be asked, so that the entry may be out of date.
+	Warning string    `json:"warning,omitempty"`
+	Ways    []PlanWay `json:"ways"`
+}
+
+// PlanInput defines model for PlanInput.
+type PlanInput struct {
+	Choices     []string `json:"choices,omitempty"`
+	Default     string   `json:"default,omitempty"`
+	Description string   `json:"description"`
+
+	// IsPath It names a file or a directory on the gateway's machine.
+	IsPath bool   `json:"isPath"`
+	Name   string `json:"name"`
+
+	// Required There is no definition without a value for it.
+	Required bool `json:"required"`
+	Secret   bool `json:"secret"`
+}
+
+// PlanPreview What would run or be contacted. A secret, and an input with no value yet, stands as {NAME}.
+type PlanPreview struct {
+	// Command Quoted as for a shell. None runs it.
+	Command     string            `json:"command,omitempty"`
+	EndpointURL string            `json:"endpointUrl,omitempty"`
+	Env         map[string]string `json:"env,omitempty"`
+	Headers     map[string]string `json:"headers,omitempty"`
+}
+
+// PlanReply defines model for PlanReply.
+type PlanReply struct {
+	// Data The definition is there once every required input has a value, and holds the values as they were sent. An entry of Composio or Arcade has none: its toolkit goes to that provider's own operation.
+	Data    Plan `json:"data"`
+	Success bool `json:"success"`
+}
+
+// PlanRequest defines model for PlanRequest.
+type PlanRequest struct {
+	ID string `json:"id"`
+
+	// Values By the names of the inputs.
+	Values map[string]string `json:"values,omitempty"`
+
+	// Via The name of one of the plan's ways. The default is the first that works.
+	Via string `json:"via,omitempty"`
+}
+
+// PlanWay defines model for PlanWay.
+type PlanWay struct {
+	Name string `json:"name"`
+
+	// Problem Why the gateway will not use it.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Preset An input stands in a value as {NAME}. For STDIO, the headers are the variables.
+type Preset struct {
+	Category          string            `json:"category"`
+	Command           string            `json:"command,omitempty"`
+	Description       string            `json:"description"`
+	EndpointURL       string            `json:"endpointUrl,omitempty"`
+	Headers           map[string]string `json:"headers,omitempty"`
+	ID                string            `json:"id"`
+	Name              string            `json:"name"`
+	RequiresAuthToken bool              `json:"requiresAuthToken"`
+
+	// Transport SSE means remote, over Streamable HTTP or HTTP+SSE. STDIO means a child process.
+	Transport Transport `json:"transport"`
+}
+
+// PresetList defines model for PresetList.
+type PresetList struct {
+	Data    []Preset `json:"data"`
+	Success bool     `json:"success"`
 }
 
 // Probe defines model for Probe.
@@ -1678,6 +2080,39 @@ type RefreshReply struct {
 	Success bool           `json:"success"`
 }
 
+// Release defines model for Release.
+type Release struct {
+	Body        string     `json:"body"`
+	Name        string     `json:"name"`
+	PublishedAt *time.Time `json:"publishedAt"`
+	URL         string     `json:"url"`
+	Version     string     `json:"version"`
+}
+
+// Repository defines model for Repository.
+type Repository struct {
+	Archived *bool `json:"archived,omitempty"`
+	Forks    *int  `json:"forks,omitempty"`
+
+	// Found Null if GitHub gave no answer.
+	Found      *bool      `json:"found"`
+	Language   string     `json:"language,omitempty"`
+	License    string     `json:"license,omitempty"`
+	OpenIssues *int       `json:"openIssues,omitempty"`
+	PushedAt   *time.Time `json:"pushedAt,omitempty"`
+	Readme     *string    `json:"readme"`
+	Release    *Release   `json:"release"`
+	RepoURL    string     `json:"repoUrl"`
+	Stars      *int       `json:"stars,omitempty"`
+}
+
+// RepositoryReply defines model for RepositoryReply.
+type RepositoryReply struct {
+	Data    Repository   `json:"data"`
+	States  SourceStates `json:"states"`
+	Success bool         `json:"success"`
+}
+
 // RequestBody defines model for RequestBody.
 type RequestBody struct {
 	// ContentType The default is application/json.
@@ -1753,7 +2188,10 @@ type Server struct {
 	Oauth          *UpstreamClient `json:"oauth,omitempty"`
 	OrganizationID *string         `json:"organizationId"`
 	Problems       []ListProblem   `json:"problems"`
-	Roots          bool            `json:"roots"`
+
+	// Provider Set for a server that uses the operator's key for composio or arcade. It cannot be edited or exported.
+	Provider string `json:"provider,omitempty"`
+	Roots    bool   `json:"roots"`
 
 	// SetupURL Set while the caller has yet to sign in or to give a secret. It is the page for that.
 	SetupURL SetupURL `json:"setupUrl,omitempty"`
@@ -1859,8 +2297,109 @@ type SetupURL = string
 // Shared All users share one child or session. By default each has their own.
 type Shared = bool
 
+// Skill No source states tools, steps, a rating, a difficulty or a time, so those are empty or null.
+type Skill struct {
+	Author        string  `json:"author"`
+	Category      *string `json:"category"`
+	Description   string  `json:"description"`
+	Difficulty    *string `json:"difficulty"`
+	EstimatedTime *string `json:"estimatedTime"`
+	ID            string  `json:"id"`
+
+	// Installs Smithery's count of activations.
+	Installs        *int     `json:"installs"`
+	IsVerified      bool     `json:"isVerified"`
+	Name            string   `json:"name"`
+	Rating          *float32 `json:"rating"`
+	RequiredServers []string `json:"requiredServers"`
+	RequiredTools   []string `json:"requiredTools"`
+	Source          string   `json:"source"`
+	SourceURL       string   `json:"sourceUrl,omitempty"`
+
+	// Stars Those of its repository.
+	Stars *int        `json:"stars"`
+	Steps []RawObject `json:"steps"`
+	Tags  []string    `json:"tags"`
+}
+
+// SkillPage defines model for SkillPage.
+type SkillPage struct {
+	Categories []CategoryCount `json:"categories"`
+	Data       []Skill         `json:"data"`
+	Pagination Pagination      `json:"pagination"`
+	States     SourceStates    `json:"states"`
+	Success    bool            `json:"success"`
+
+	// Total The skills on this page.
+	Total int `json:"total"`
+}
+
+// SmitheryItem A server or a skill, under Smithery's own names.
+type SmitheryItem struct {
+	BySmithery       *bool    `json:"bySmithery,omitempty"`
+	Categories       []string `json:"categories,omitempty"`
+	CreatedAt        string   `json:"createdAt,omitempty"`
+	Description      string   `json:"description"`
+	DisplayName      string   `json:"displayName"`
+	ExternalStars    *int     `json:"externalStars,omitempty"`
+	GitURL           string   `json:"gitUrl,omitempty"`
+	Homepage         string   `json:"homepage,omitempty"`
+	IconURL          string   `json:"iconUrl,omitempty"`
+	ID               string   `json:"id"`
+	IsDeployed       *bool    `json:"isDeployed,omitempty"`
+	Listed           *bool    `json:"listed,omitempty"`
+	Namespace        string   `json:"namespace,omitempty"`
+	QualifiedName    string   `json:"qualifiedName,omitempty"`
+	QualityScore     *float64 `json:"qualityScore,omitempty"`
+	Remote           *bool    `json:"remote,omitempty"`
+	Servers          []string `json:"servers,omitempty"`
+	Slug             string   `json:"slug,omitempty"`
+	TotalActivations *int     `json:"totalActivations,omitempty"`
+	UseCount         *int     `json:"useCount,omitempty"`
+	Verified         bool     `json:"verified"`
+}
+
+// SmitheryItems defines model for SmitheryItems.
+type SmitheryItems = []SmitheryItem
+
+// SmitheryReply defines model for SmitheryReply.
+type SmitheryReply struct {
+	Data       SmitheryReply_Data `json:"data"`
+	Pagination *Pagination        `json:"pagination,omitempty"`
+	States     SourceStates       `json:"states"`
+	Success    bool               `json:"success"`
+}
+
+// SmitheryReply_Data defines model for SmitheryReply.Data.
+type SmitheryReply_Data struct {
+	union json.RawMessage
+}
+
 // SourceName defines model for SourceName.
 type SourceName = string
+
+// SourceState How it stands with an outside service, and with the gateway's copy of what it said.
+type SourceState struct {
+	AgeSeconds *int `json:"ageSeconds"`
+
+	// Complete The copy holds all that the source listed.
+	Complete bool `json:"complete"`
+
+	// Entries How many the copy holds.
+	Entries   int        `json:"entries"`
+	FetchedAt *time.Time `json:"fetchedAt"`
+
+	// Message Why the state is not current.
+	Message string           `json:"message,omitempty"`
+	Source  string           `json:"source"`
+	State   SourceStateState `json:"state"`
+}
+
+// SourceStateState defines model for SourceState.State.
+type SourceStateState string
+
+// SourceStates defines model for SourceStates.
+type SourceStates = []SourceState
 
 // SpecFiles The text of the files that `rawSpec` refers to, by their paths from its own folder.
 type SpecFiles map[string]string
@@ -2230,8 +2769,14 @@ type OrganizationHeader = string
 // OrganizationQuery defines model for OrganizationQuery.
 type OrganizationQuery = string
 
+// Page defines model for Page.
+type Page = int
+
 // StreamSessionID defines model for StreamSessionId.
 type StreamSessionID = string
+
+// Words defines model for Words.
+type Words = string
 
 // Done defines model for Done.
 type Done = DoneReply
@@ -2431,6 +2976,36 @@ type FollowLogsParams struct {
 	LastEventID *string `json:"Last-Event-ID,omitempty"`
 }
 
+// SearchDirectoryParams defines parameters for SearchDirectory.
+type SearchDirectoryParams struct {
+	// Q Words that must all occur, in any case.
+	Q Words `form:"q,omitempty" json:"q,omitempty"`
+
+	// Category A category or a tag.
+	Category string `form:"category,omitempty" json:"category,omitempty"`
+
+	// Source curated, registry, smithery, glama, composio, arcade or mcp.so.
+	Source string `form:"source,omitempty" json:"source,omitempty"`
+
+	// Transport SSE or STDIO.
+	Transport string `form:"transport,omitempty" json:"transport,omitempty"`
+
+	// Language A language, which a package for its runtime also meets, or unknown.
+	Language string `form:"language,omitempty" json:"language,omitempty"`
+
+	// Page The first is 1.
+	Page *Page `form:"page,omitempty" json:"page,omitempty"`
+
+	// PageSize The default is 50, and more than 200 means 200.
+	PageSize *int `form:"pageSize,omitempty" json:"pageSize,omitempty"`
+}
+
+// GetRepositoryParams defines parameters for GetRepository.
+type GetRepositoryParams struct {
+	// Repo Its URL.
+	Repo string `form:"repo" json:"repo"`
+}
+
 // ListServersParams defines parameters for ListServers.
 type ListServersParams struct {
 	OrganizationID *OrganizationQuery `form:"organizationId,omitempty" json:"organizationId,omitempty"`
@@ -2451,6 +3026,57 @@ type CreateServerParams struct {
 	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
 }
 
+// SearchSkillsParams defines parameters for SearchSkills.
+type SearchSkillsParams struct {
+	// Q Words that must all occur, in any case.
+	Q Words `form:"q,omitempty" json:"q,omitempty"`
+
+	// Category One of the reply's categories, or ALL.
+	Category string `form:"category,omitempty" json:"category,omitempty"`
+
+	// Difficulty No source states one, so any value but ALL matches nothing.
+	Difficulty string `form:"difficulty,omitempty" json:"difficulty,omitempty"`
+
+	// Source Only smithery lists skills. glama, mcp.so and composio are accepted.
+	Source string `form:"source,omitempty" json:"source,omitempty"`
+
+	// Page The first is 1.
+	Page *Page `form:"page,omitempty" json:"page,omitempty"`
+
+	// PageSize Clamped to 10 to 100. The default is 50.
+	PageSize *int `form:"pageSize,omitempty" json:"pageSize,omitempty"`
+}
+
+// BrowseSmitheryParams defines parameters for BrowseSmithery.
+type BrowseSmitheryParams struct {
+	// Action The default is list.
+	Action *BrowseSmitheryParamsAction `form:"action,omitempty" json:"action,omitempty"`
+
+	// QualifiedName Required for detail.
+	QualifiedName string `form:"qualifiedName,omitempty" json:"qualifiedName,omitempty"`
+
+	// Q Words that must all occur, in any case.
+	Q Words `form:"q,omitempty" json:"q,omitempty"`
+
+	// Type The default is servers.
+	Type *BrowseSmitheryParamsType `form:"type,omitempty" json:"type,omitempty"`
+
+	// FetchAll Sets pageSize to 5,000.
+	FetchAll bool `form:"fetchAll,omitempty" json:"fetchAll,omitempty"`
+
+	// Page The first is 1.
+	Page *Page `form:"page,omitempty" json:"page,omitempty"`
+
+	// PageSize The default is 50, and more than 200 means 200.
+	PageSize *int `form:"pageSize,omitempty" json:"pageSize,omitempty"`
+}
+
+// BrowseSmitheryParamsAction defines parameters for BrowseSmithery.
+type BrowseSmitheryParamsAction string
+
+// BrowseSmitheryParamsType defines parameters for BrowseSmithery.
+type BrowseSmitheryParamsType string
+
 // ListUpdatesParams defines parameters for ListUpdates.
 type ListUpdatesParams struct {
 	Status   *UpdateStatus `form:"status,omitempty" json:"status,omitempty"`
@@ -2459,6 +3085,24 @@ type ListUpdatesParams struct {
 
 	// Limit A value above 200 counts as 200.
 	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
+// SearchApisParams defines parameters for SearchApis.
+type SearchApisParams struct {
+	// Q Words that must all occur, in any case.
+	Q Words `form:"q,omitempty" json:"q,omitempty"`
+
+	// Category One of the reply's categories, or ALL.
+	Category string `form:"category,omitempty" json:"category,omitempty"`
+
+	// Provider A part of the provider's name, or ALL.
+	Provider string `form:"provider,omitempty" json:"provider,omitempty"`
+
+	// Page The first is 1.
+	Page *Page `form:"page,omitempty" json:"page,omitempty"`
+
+	// Limit The default is 24, and more than 100 means 100.
+	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
 }
 
 // ListIntegrationsParams defines parameters for ListIntegrations.
@@ -2720,6 +3364,15 @@ type UpdateHostJSONRequestBody = HostChange
 
 // CreateKeyJSONRequestBody defines body for CreateKey for application/json ContentType.
 type CreateKeyJSONRequestBody = NewKey
+
+// ConnectArcadeJSONRequestBody defines body for ConnectArcade for application/json ContentType.
+type ConnectArcadeJSONRequestBody = ArcadeChoice
+
+// ConnectComposioJSONRequestBody defines body for ConnectComposio for application/json ContentType.
+type ConnectComposioJSONRequestBody = ComposioChoice
+
+// PlanServerJSONRequestBody defines body for PlanServer for application/json ContentType.
+type PlanServerJSONRequestBody = PlanRequest
 
 // CreateServerJSONRequestBody defines body for CreateServer for application/json ContentType.
 type CreateServerJSONRequestBody = NewServer
@@ -3075,6 +3728,68 @@ func (t McpFault) MarshalJSON() ([]byte, error) {
 }
 
 func (t *McpFault) UnmarshalJSON(b []byte) error {
+	err := t.union.UnmarshalJSON(b)
+	return err
+}
+
+// AsSmitheryItems returns the union data inside the SmitheryReply_Data as a SmitheryItems
+func (t SmitheryReply_Data) AsSmitheryItems() (SmitheryItems, error) {
+	var body SmitheryItems
+	err := runtime.JSONUnmarshal(t.union, &body)
+	return body, err
+}
+
+// FromSmitheryItems overwrites any union data inside the SmitheryReply_Data as the provided SmitheryItems
+func (t *SmitheryReply_Data) FromSmitheryItems(v SmitheryItems) error {
+	b, err := runtime.JSONMarshal(v)
+	t.union = b
+	return err
+}
+
+// MergeSmitheryItems performs a merge with any union data inside the SmitheryReply_Data, using the provided SmitheryItems
+func (t *SmitheryReply_Data) MergeSmitheryItems(v SmitheryItems) error {
+	b, err := runtime.JSONMarshal(v)
+	if err != nil {
+		return err
+	}
+
+	merged, err := runtime.JSONMerge(t.union, b)
+	t.union = merged
+	return err
+}
+
+// AsRawObject returns the union data inside the SmitheryReply_Data as a RawObject
+func (t SmitheryReply_Data) AsRawObject() (RawObject, error) {
+	var body RawObject
+	err := runtime.JSONUnmarshal(t.union, &body)
+	return body, err
+}
+
+// FromRawObject overwrites any union data inside the SmitheryReply_Data as the provided RawObject
+func (t *SmitheryReply_Data) FromRawObject(v RawObject) error {
+	b, err := runtime.JSONMarshal(v)
+	t.union = b
+	return err
+}
+
+// MergeRawObject performs a merge with any union data inside the SmitheryReply_Data, using the provided RawObject
+func (t *SmitheryReply_Data) MergeRawObject(v RawObject) error {
+	b, err := runtime.JSONMarshal(v)
+	if err != nil {
+		return err
+	}
+
+	merged, err := runtime.JSONMerge(t.union, b)
+	t.union = merged
+	return err
+}
+
+func (t SmitheryReply_Data) MarshalJSON() ([]byte, error) {
+	b, err := t.union.MarshalJSON()
+	return b, err
+}
+
+func (t *SmitheryReply_Data) UnmarshalJSON(b []byte) error {
 	err := t.union.UnmarshalJSON(b)
 	return err
 }

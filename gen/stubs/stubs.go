@@ -128,6 +128,30 @@ type ServerInterface interface {
 	// FollowLogs Stream rows as they are written
 	// (GET /api/logs/follow)
 	FollowLogs(ctx echo.Context, params FollowLogsParams) error
+	// ListArcadeToolkits List Arcade's toolkits
+	// (GET /api/mcp/arcade)
+	ListArcadeToolkits(ctx echo.Context) error
+	// ConnectArcade Register one of the operator's Arcade gateways as the caller's own server
+	// (POST /api/mcp/arcade)
+	ConnectArcade(ctx echo.Context) error
+	// ListComposioToolkits List Composio's toolkits
+	// (GET /api/mcp/composio)
+	ListComposioToolkits(ctx echo.Context) error
+	// ConnectComposio Open a Composio session for the caller, and register it as their own server
+	// (POST /api/mcp/composio)
+	ConnectComposio(ctx echo.Context) error
+	// SearchDirectory Find MCP servers
+	// (GET /api/mcp/directory)
+	SearchDirectory(ctx echo.Context, params SearchDirectoryParams) error
+	// GetRepository Read a public GitHub repository's README and latest release
+	// (GET /api/mcp/directory/github)
+	GetRepository(ctx echo.Context, params GetRepositoryParams) error
+	// PlanServer Turn an entry into a server's definition
+	// (POST /api/mcp/directory/plan)
+	PlanServer(ctx echo.Context) error
+	// ListPresets List the well-known servers that come with the gateway
+	// (GET /api/mcp/presets)
+	ListPresets(ctx echo.Context) error
 	// ListServers List servers, newest first
 	// (GET /api/mcp/servers)
 	ListServers(ctx echo.Context, params ListServersParams) error
@@ -185,6 +209,12 @@ type ServerInterface interface {
 	// TestServerTool Call one of a connected server's tools by its own name
 	// (POST /api/mcp/servers/{id}/test)
 	TestServerTool(ctx echo.Context, id ID) error
+	// SearchSkills Find skills
+	// (GET /api/mcp/skills-feed)
+	SearchSkills(ctx echo.Context, params SearchSkillsParams) error
+	// BrowseSmithery List Smithery's servers or skills in its own terms, or read one server
+	// (GET /api/mcp/smithery)
+	BrowseSmithery(ctx echo.Context, params BrowseSmitheryParams) error
 	// ListUpdates List the changes in servers' tools, those that wait first and then newest first
 	// (GET /api/mcp/updates)
 	ListUpdates(ctx echo.Context, params ListUpdatesParams) error
@@ -194,6 +224,9 @@ type ServerInterface interface {
 	// GetMe Read the caller's account
 	// (GET /api/me)
 	GetMe(ctx echo.Context) error
+	// SearchApis Find OpenAPI documents in APIs.guru
+	// (GET /api/openapi/directory)
+	SearchApis(ctx echo.Context, params SearchApisParams) error
 	// ListIntegrations List REST APIs, last changed first, without their documents
 	// (GET /api/openapi/integrations)
 	ListIntegrations(ctx echo.Context, params ListIntegrationsParams) error
@@ -1158,6 +1191,138 @@ func (w *ServerInterfaceWrapper) FollowLogs(ctx echo.Context) error {
 	return err
 }
 
+// ListArcadeToolkits converts echo context to params.
+func (w *ServerInterfaceWrapper) ListArcadeToolkits(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListArcadeToolkits(ctx)
+	return err
+}
+
+// ConnectArcade converts echo context to params.
+func (w *ServerInterfaceWrapper) ConnectArcade(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ConnectArcade(ctx)
+	return err
+}
+
+// ListComposioToolkits converts echo context to params.
+func (w *ServerInterfaceWrapper) ListComposioToolkits(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListComposioToolkits(ctx)
+	return err
+}
+
+// ConnectComposio converts echo context to params.
+func (w *ServerInterfaceWrapper) ConnectComposio(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ConnectComposio(ctx)
+	return err
+}
+
+// SearchDirectory converts echo context to params.
+func (w *ServerInterfaceWrapper) SearchDirectory(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params SearchDirectoryParams
+	// ------------- Optional query parameter "q" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "q", ctx.QueryParams(), &params.Q, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter q: %s", err))
+	}
+
+	// ------------- Optional query parameter "category" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "category", ctx.QueryParams(), &params.Category, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter category: %s", err))
+	}
+
+	// ------------- Optional query parameter "source" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "source", ctx.QueryParams(), &params.Source, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter source: %s", err))
+	}
+
+	// ------------- Optional query parameter "transport" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "transport", ctx.QueryParams(), &params.Transport, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter transport: %s", err))
+	}
+
+	// ------------- Optional query parameter "language" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "language", ctx.QueryParams(), &params.Language, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter language: %s", err))
+	}
+
+	// ------------- Optional query parameter "page" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "page", ctx.QueryParams(), &params.Page, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter page: %s", err))
+	}
+
+	// ------------- Optional query parameter "pageSize" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "pageSize", ctx.QueryParams(), &params.PageSize, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter pageSize: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SearchDirectory(ctx, params)
+	return err
+}
+
+// GetRepository converts echo context to params.
+func (w *ServerInterfaceWrapper) GetRepository(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetRepositoryParams
+	// ------------- Required query parameter "repo" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "repo", ctx.QueryParams(), &params.Repo, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter repo: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetRepository(ctx, params)
+	return err
+}
+
+// PlanServer converts echo context to params.
+func (w *ServerInterfaceWrapper) PlanServer(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.PlanServer(ctx)
+	return err
+}
+
+// ListPresets converts echo context to params.
+func (w *ServerInterfaceWrapper) ListPresets(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListPresets(ctx)
+	return err
+}
+
 // ListServers converts echo context to params.
 func (w *ServerInterfaceWrapper) ListServers(ctx echo.Context) error {
 	var err error
@@ -1487,6 +1652,119 @@ func (w *ServerInterfaceWrapper) TestServerTool(ctx echo.Context) error {
 	return err
 }
 
+// SearchSkills converts echo context to params.
+func (w *ServerInterfaceWrapper) SearchSkills(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params SearchSkillsParams
+	// ------------- Optional query parameter "q" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "q", ctx.QueryParams(), &params.Q, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter q: %s", err))
+	}
+
+	// ------------- Optional query parameter "category" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "category", ctx.QueryParams(), &params.Category, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter category: %s", err))
+	}
+
+	// ------------- Optional query parameter "difficulty" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "difficulty", ctx.QueryParams(), &params.Difficulty, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter difficulty: %s", err))
+	}
+
+	// ------------- Optional query parameter "source" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "source", ctx.QueryParams(), &params.Source, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter source: %s", err))
+	}
+
+	// ------------- Optional query parameter "page" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "page", ctx.QueryParams(), &params.Page, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter page: %s", err))
+	}
+
+	// ------------- Optional query parameter "pageSize" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "pageSize", ctx.QueryParams(), &params.PageSize, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter pageSize: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SearchSkills(ctx, params)
+	return err
+}
+
+// BrowseSmithery converts echo context to params.
+func (w *ServerInterfaceWrapper) BrowseSmithery(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params BrowseSmitheryParams
+	// ------------- Optional query parameter "action" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "action", ctx.QueryParams(), &params.Action, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter action: %s", err))
+	}
+
+	// ------------- Optional query parameter "qualifiedName" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "qualifiedName", ctx.QueryParams(), &params.QualifiedName, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter qualifiedName: %s", err))
+	}
+
+	// ------------- Optional query parameter "q" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "q", ctx.QueryParams(), &params.Q, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter q: %s", err))
+	}
+
+	// ------------- Optional query parameter "type" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "type", ctx.QueryParams(), &params.Type, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter type: %s", err))
+	}
+
+	// ------------- Optional query parameter "fetchAll" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "fetchAll", ctx.QueryParams(), &params.FetchAll, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter fetchAll: %s", err))
+	}
+
+	// ------------- Optional query parameter "page" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "page", ctx.QueryParams(), &params.Page, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter page: %s", err))
+	}
+
+	// ------------- Optional query parameter "pageSize" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "pageSize", ctx.QueryParams(), &params.PageSize, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter pageSize: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.BrowseSmithery(ctx, params)
+	return err
+}
+
 // ListUpdates converts echo context to params.
 func (w *ServerInterfaceWrapper) ListUpdates(ctx echo.Context) error {
 	var err error
@@ -1541,6 +1819,52 @@ func (w *ServerInterfaceWrapper) GetMe(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.GetMe(ctx)
+	return err
+}
+
+// SearchApis converts echo context to params.
+func (w *ServerInterfaceWrapper) SearchApis(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params SearchApisParams
+	// ------------- Optional query parameter "q" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "q", ctx.QueryParams(), &params.Q, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter q: %s", err))
+	}
+
+	// ------------- Optional query parameter "category" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "category", ctx.QueryParams(), &params.Category, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter category: %s", err))
+	}
+
+	// ------------- Optional query parameter "provider" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "provider", ctx.QueryParams(), &params.Provider, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter provider: %s", err))
+	}
+
+	// ------------- Optional query parameter "page" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "page", ctx.QueryParams(), &params.Page, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter page: %s", err))
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SearchApis(ctx, params)
 	return err
 }
 
@@ -3357,6 +3681,17 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/api/openapi/integrations/:id/refresh", wrapper.RefreshIntegration, options.OperationMiddlewares["refreshIntegration"]...)
 	router.POST(options.BaseURL+"/api/openapi/integrations/:id/test", wrapper.TestIntegration, options.OperationMiddlewares["testIntegration"]...)
 	router.POST(options.BaseURL+"/api/openapi/test-raw", wrapper.TestEndpoint, options.OperationMiddlewares["testEndpoint"]...)
+	router.GET(options.BaseURL+"/api/mcp/directory", wrapper.SearchDirectory, options.OperationMiddlewares["searchDirectory"]...)
+	router.POST(options.BaseURL+"/api/mcp/directory/plan", wrapper.PlanServer, options.OperationMiddlewares["planServer"]...)
+	router.GET(options.BaseURL+"/api/mcp/directory/github", wrapper.GetRepository, options.OperationMiddlewares["getRepository"]...)
+	router.GET(options.BaseURL+"/api/mcp/skills-feed", wrapper.SearchSkills, options.OperationMiddlewares["searchSkills"]...)
+	router.GET(options.BaseURL+"/api/mcp/presets", wrapper.ListPresets, options.OperationMiddlewares["listPresets"]...)
+	router.GET(options.BaseURL+"/api/mcp/smithery", wrapper.BrowseSmithery, options.OperationMiddlewares["browseSmithery"]...)
+	router.GET(options.BaseURL+"/api/mcp/composio", wrapper.ListComposioToolkits, options.OperationMiddlewares["listComposioToolkits"]...)
+	router.POST(options.BaseURL+"/api/mcp/composio", wrapper.ConnectComposio, options.OperationMiddlewares["connectComposio"]...)
+	router.GET(options.BaseURL+"/api/mcp/arcade", wrapper.ListArcadeToolkits, options.OperationMiddlewares["listArcadeToolkits"]...)
+	router.POST(options.BaseURL+"/api/mcp/arcade", wrapper.ConnectArcade, options.OperationMiddlewares["connectArcade"]...)
+	router.GET(options.BaseURL+"/api/openapi/directory", wrapper.SearchApis, options.OperationMiddlewares["searchApis"]...)
 	router.GET(options.BaseURL+"/api/keys", wrapper.ListKeys, options.OperationMiddlewares["listKeys"]...)
 	router.POST(options.BaseURL+"/api/keys", wrapper.CreateKey, options.OperationMiddlewares["createKey"]...)
 	router.DELETE(options.BaseURL+"/api/keys/:id", wrapper.RevokeKey, options.OperationMiddlewares["revokeKey"]...)
@@ -4957,6 +5292,315 @@ func (response FollowLogsdefaultJSONResponse) VisitFollowLogsResponse(w http.Res
 	return err
 }
 
+type ListArcadeToolkitsRequestObject struct {
+}
+
+type ListArcadeToolkitsResponseObject interface {
+	VisitListArcadeToolkitsResponse(w http.ResponseWriter) error
+}
+
+type ListArcadeToolkits200JSONResponse ArcadeList
+
+func (response ListArcadeToolkits200JSONResponse) VisitListArcadeToolkitsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListArcadeToolkitsdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ListArcadeToolkitsdefaultJSONResponse) VisitListArcadeToolkitsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ConnectArcadeRequestObject struct {
+	Body *ConnectArcadeJSONRequestBody
+}
+
+type ConnectArcadeResponseObject interface {
+	VisitConnectArcadeResponse(w http.ResponseWriter) error
+}
+
+type ConnectArcade200JSONResponse ArcadeReply
+
+func (response ConnectArcade200JSONResponse) VisitConnectArcadeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ConnectArcadedefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ConnectArcadedefaultJSONResponse) VisitConnectArcadeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListComposioToolkitsRequestObject struct {
+}
+
+type ListComposioToolkitsResponseObject interface {
+	VisitListComposioToolkitsResponse(w http.ResponseWriter) error
+}
+
+type ListComposioToolkits200JSONResponse ComposioList
+
+func (response ListComposioToolkits200JSONResponse) VisitListComposioToolkitsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListComposioToolkitsdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ListComposioToolkitsdefaultJSONResponse) VisitListComposioToolkitsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ConnectComposioRequestObject struct {
+	Body *ConnectComposioJSONRequestBody
+}
+
+type ConnectComposioResponseObject interface {
+	VisitConnectComposioResponse(w http.ResponseWriter) error
+}
+
+type ConnectComposio200JSONResponse ComposioReply
+
+func (response ConnectComposio200JSONResponse) VisitConnectComposioResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ConnectComposiodefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ConnectComposiodefaultJSONResponse) VisitConnectComposioResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SearchDirectoryRequestObject struct {
+	Params SearchDirectoryParams
+}
+
+type SearchDirectoryResponseObject interface {
+	VisitSearchDirectoryResponse(w http.ResponseWriter) error
+}
+
+type SearchDirectory200JSONResponse DirectoryPage
+
+func (response SearchDirectory200JSONResponse) VisitSearchDirectoryResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SearchDirectorydefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response SearchDirectorydefaultJSONResponse) VisitSearchDirectoryResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRepositoryRequestObject struct {
+	Params GetRepositoryParams
+}
+
+type GetRepositoryResponseObject interface {
+	VisitGetRepositoryResponse(w http.ResponseWriter) error
+}
+
+type GetRepository200JSONResponse RepositoryReply
+
+func (response GetRepository200JSONResponse) VisitGetRepositoryResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRepositorydefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response GetRepositorydefaultJSONResponse) VisitGetRepositoryResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PlanServerRequestObject struct {
+	Body *PlanServerJSONRequestBody
+}
+
+type PlanServerResponseObject interface {
+	VisitPlanServerResponse(w http.ResponseWriter) error
+}
+
+type PlanServer200JSONResponse PlanReply
+
+func (response PlanServer200JSONResponse) VisitPlanServerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PlanServerdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response PlanServerdefaultJSONResponse) VisitPlanServerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListPresetsRequestObject struct {
+}
+
+type ListPresetsResponseObject interface {
+	VisitListPresetsResponse(w http.ResponseWriter) error
+}
+
+type ListPresets200JSONResponse PresetList
+
+func (response ListPresets200JSONResponse) VisitListPresetsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListPresetsdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ListPresetsdefaultJSONResponse) VisitListPresetsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListServersRequestObject struct {
 	Params ListServersParams
 }
@@ -5745,6 +6389,84 @@ func (response TestServerTooldefaultJSONResponse) VisitTestServerToolResponse(w 
 	return err
 }
 
+type SearchSkillsRequestObject struct {
+	Params SearchSkillsParams
+}
+
+type SearchSkillsResponseObject interface {
+	VisitSearchSkillsResponse(w http.ResponseWriter) error
+}
+
+type SearchSkills200JSONResponse SkillPage
+
+func (response SearchSkills200JSONResponse) VisitSearchSkillsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SearchSkillsdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response SearchSkillsdefaultJSONResponse) VisitSearchSkillsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type BrowseSmitheryRequestObject struct {
+	Params BrowseSmitheryParams
+}
+
+type BrowseSmitheryResponseObject interface {
+	VisitBrowseSmitheryResponse(w http.ResponseWriter) error
+}
+
+type BrowseSmithery200JSONResponse SmitheryReply
+
+func (response BrowseSmithery200JSONResponse) VisitBrowseSmitheryResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type BrowseSmitherydefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response BrowseSmitherydefaultJSONResponse) VisitBrowseSmitheryResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListUpdatesRequestObject struct {
 	Params ListUpdatesParams
 }
@@ -5850,6 +6572,45 @@ type GetMedefaultJSONResponse struct {
 }
 
 func (response GetMedefaultJSONResponse) VisitGetMeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SearchApisRequestObject struct {
+	Params SearchApisParams
+}
+
+type SearchApisResponseObject interface {
+	VisitSearchApisResponse(w http.ResponseWriter) error
+}
+
+type SearchApis200JSONResponse APIPage
+
+func (response SearchApis200JSONResponse) VisitSearchApisResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SearchApisdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response SearchApisdefaultJSONResponse) VisitSearchApisResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -10570,6 +11331,30 @@ type StrictServerInterface interface {
 	// FollowLogs Stream rows as they are written
 	// (GET /api/logs/follow)
 	FollowLogs(ctx context.Context, request FollowLogsRequestObject) (FollowLogsResponseObject, error)
+	// ListArcadeToolkits List Arcade's toolkits
+	// (GET /api/mcp/arcade)
+	ListArcadeToolkits(ctx context.Context, request ListArcadeToolkitsRequestObject) (ListArcadeToolkitsResponseObject, error)
+	// ConnectArcade Register one of the operator's Arcade gateways as the caller's own server
+	// (POST /api/mcp/arcade)
+	ConnectArcade(ctx context.Context, request ConnectArcadeRequestObject) (ConnectArcadeResponseObject, error)
+	// ListComposioToolkits List Composio's toolkits
+	// (GET /api/mcp/composio)
+	ListComposioToolkits(ctx context.Context, request ListComposioToolkitsRequestObject) (ListComposioToolkitsResponseObject, error)
+	// ConnectComposio Open a Composio session for the caller, and register it as their own server
+	// (POST /api/mcp/composio)
+	ConnectComposio(ctx context.Context, request ConnectComposioRequestObject) (ConnectComposioResponseObject, error)
+	// SearchDirectory Find MCP servers
+	// (GET /api/mcp/directory)
+	SearchDirectory(ctx context.Context, request SearchDirectoryRequestObject) (SearchDirectoryResponseObject, error)
+	// GetRepository Read a public GitHub repository's README and latest release
+	// (GET /api/mcp/directory/github)
+	GetRepository(ctx context.Context, request GetRepositoryRequestObject) (GetRepositoryResponseObject, error)
+	// PlanServer Turn an entry into a server's definition
+	// (POST /api/mcp/directory/plan)
+	PlanServer(ctx context.Context, request PlanServerRequestObject) (PlanServerResponseObject, error)
+	// ListPresets List the well-known servers that come with the gateway
+	// (GET /api/mcp/presets)
+	ListPresets(ctx context.Context, request ListPresetsRequestObject) (ListPresetsResponseObject, error)
 	// ListServers List servers, newest first
 	// (GET /api/mcp/servers)
 	ListServers(ctx context.Context, request ListServersRequestObject) (ListServersResponseObject, error)
@@ -10627,6 +11412,12 @@ type StrictServerInterface interface {
 	// TestServerTool Call one of a connected server's tools by its own name
 	// (POST /api/mcp/servers/{id}/test)
 	TestServerTool(ctx context.Context, request TestServerToolRequestObject) (TestServerToolResponseObject, error)
+	// SearchSkills Find skills
+	// (GET /api/mcp/skills-feed)
+	SearchSkills(ctx context.Context, request SearchSkillsRequestObject) (SearchSkillsResponseObject, error)
+	// BrowseSmithery List Smithery's servers or skills in its own terms, or read one server
+	// (GET /api/mcp/smithery)
+	BrowseSmithery(ctx context.Context, request BrowseSmitheryRequestObject) (BrowseSmitheryResponseObject, error)
 	// ListUpdates List the changes in servers' tools, those that wait first and then newest first
 	// (GET /api/mcp/updates)
 	ListUpdates(ctx context.Context, request ListUpdatesRequestObject) (ListUpdatesResponseObject, error)
@@ -10636,6 +11427,9 @@ type StrictServerInterface interface {
 	// GetMe Read the caller's account
 	// (GET /api/me)
 	GetMe(ctx context.Context, request GetMeRequestObject) (GetMeResponseObject, error)
+	// SearchApis Find OpenAPI documents in APIs.guru
+	// (GET /api/openapi/directory)
+	SearchApis(ctx context.Context, request SearchApisRequestObject) (SearchApisResponseObject, error)
 	// ListIntegrations List REST APIs, last changed first, without their documents
 	// (GET /api/openapi/integrations)
 	ListIntegrations(ctx context.Context, request ListIntegrationsRequestObject) (ListIntegrationsResponseObject, error)
@@ -11841,6 +12635,266 @@ func (sh *strictHandler) FollowLogs(ctx echo.Context, params FollowLogsParams) e
 	return nil
 }
 
+// ListArcadeToolkits operation middleware
+func (sh *strictHandler) ListArcadeToolkits(ctx echo.Context) error {
+	var request ListArcadeToolkitsRequestObject
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ListArcadeToolkits(ctx.Request().Context(), request.(ListArcadeToolkitsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListArcadeToolkits")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ListArcadeToolkitsResponseObject); ok {
+		return validResponse.VisitListArcadeToolkitsResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ConnectArcade operation middleware
+func (sh *strictHandler) ConnectArcade(ctx echo.Context) error {
+	var request ConnectArcadeRequestObject
+
+	var body ConnectArcadeJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ConnectArcade(ctx.Request().Context(), request.(ConnectArcadeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ConnectArcade")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ConnectArcadeResponseObject); ok {
+		return validResponse.VisitConnectArcadeResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ListComposioToolkits operation middleware
+func (sh *strictHandler) ListComposioToolkits(ctx echo.Context) error {
+	var request ListComposioToolkitsRequestObject
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ListComposioToolkits(ctx.Request().Context(), request.(ListComposioToolkitsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListComposioToolkits")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ListComposioToolkitsResponseObject); ok {
+		return validResponse.VisitListComposioToolkitsResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ConnectComposio operation middleware
+func (sh *strictHandler) ConnectComposio(ctx echo.Context) error {
+	var request ConnectComposioRequestObject
+
+	var body ConnectComposioJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		if !errors.Is(err, io.EOF) {
+			return err
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ConnectComposio(ctx.Request().Context(), request.(ConnectComposioRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ConnectComposio")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ConnectComposioResponseObject); ok {
+		return validResponse.VisitConnectComposioResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// SearchDirectory operation middleware
+func (sh *strictHandler) SearchDirectory(ctx echo.Context, params SearchDirectoryParams) error {
+	var request SearchDirectoryRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.SearchDirectory(ctx.Request().Context(), request.(SearchDirectoryRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SearchDirectory")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(SearchDirectoryResponseObject); ok {
+		return validResponse.VisitSearchDirectoryResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// GetRepository operation middleware
+func (sh *strictHandler) GetRepository(ctx echo.Context, params GetRepositoryParams) error {
+	var request GetRepositoryRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.GetRepository(ctx.Request().Context(), request.(GetRepositoryRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetRepository")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(GetRepositoryResponseObject); ok {
+		return validResponse.VisitGetRepositoryResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// PlanServer operation middleware
+func (sh *strictHandler) PlanServer(ctx echo.Context) error {
+	var request PlanServerRequestObject
+
+	var body PlanServerJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.PlanServer(ctx.Request().Context(), request.(PlanServerRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "PlanServer")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(PlanServerResponseObject); ok {
+		return validResponse.VisitPlanServerResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ListPresets operation middleware
+func (sh *strictHandler) ListPresets(ctx echo.Context) error {
+	var request ListPresetsRequestObject
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ListPresets(ctx.Request().Context(), request.(ListPresetsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListPresets")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ListPresetsResponseObject); ok {
+		return validResponse.VisitListPresetsResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
 // ListServers operation middleware
 func (sh *strictHandler) ListServers(ctx echo.Context, params ListServersParams) error {
 	var request ListServersRequestObject
@@ -12471,6 +13525,56 @@ func (sh *strictHandler) TestServerTool(ctx echo.Context, id ID) error {
 	return nil
 }
 
+// SearchSkills operation middleware
+func (sh *strictHandler) SearchSkills(ctx echo.Context, params SearchSkillsParams) error {
+	var request SearchSkillsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.SearchSkills(ctx.Request().Context(), request.(SearchSkillsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SearchSkills")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(SearchSkillsResponseObject); ok {
+		return validResponse.VisitSearchSkillsResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// BrowseSmithery operation middleware
+func (sh *strictHandler) BrowseSmithery(ctx echo.Context, params BrowseSmitheryParams) error {
+	var request BrowseSmitheryRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.BrowseSmithery(ctx.Request().Context(), request.(BrowseSmitheryRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "BrowseSmithery")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(BrowseSmitheryResponseObject); ok {
+		return validResponse.VisitBrowseSmitheryResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
 // ListUpdates operation middleware
 func (sh *strictHandler) ListUpdates(ctx echo.Context, params ListUpdatesParams) error {
 	var request ListUpdatesRequestObject
@@ -12559,6 +13663,31 @@ func (sh *strictHandler) GetMe(ctx echo.Context) error {
 		return err
 	} else if validResponse, ok := response.(GetMeResponseObject); ok {
 		return validResponse.VisitGetMeResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// SearchApis operation middleware
+func (sh *strictHandler) SearchApis(ctx echo.Context, params SearchApisParams) error {
+	var request SearchApisRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.SearchApis(ctx.Request().Context(), request.(SearchApisRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SearchApis")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(SearchApisResponseObject); ok {
+		return validResponse.VisitSearchApisResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

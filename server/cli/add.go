@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +20,7 @@ import (
 )
 
 type addCommand struct {
-	Name    string   `arg:"" help:"The name of the server or REST API. Its tools are prefixed with a slug made from it."`
+	Name    string   `arg:"" optional:"" help:"The name of the server or REST API, which --from can supply. Its tools are prefixed with a slug made from it."`
 	Command []string `arg:"" optional:"" name:"url-or-command" help:"An MCP server's URL, or after -- a command and its arguments."`
 
 	Header      []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header for the URL or the REST API."`
@@ -29,6 +31,7 @@ type addCommand struct {
 	clientFlags `group:"For an OAuth client, of a URL or a REST API"`
 	mcpFlags    `group:"For an MCP server"`
 	restFlags   `group:"For a REST API"`
+	fromFlags   `group:"For an entry of the directory"`
 }
 
 // mcpFlags are add's flags for an MCP server.
@@ -58,7 +61,14 @@ const (
 )
 
 func (c *addCommand) Run(ctx context.Context, t terminal, data dataDir) error {
-	if c.OpenAPI != nil {
+	switch {
+	case c.From != "":
+		return c.addFrom(ctx, t, data)
+	case c.Via != "" || c.Input != nil || c.Yes:
+		return errors.New("--via, --input and --yes need --from ID")
+	case c.Name == "":
+		return errors.New("give a name, as in toolyard add NAME URL, or an entry of the directory with --from ID")
+	case c.OpenAPI != nil:
 		return c.addIntegration(ctx, t, data)
 	}
 	return c.addServer(ctx, t, data)
@@ -98,6 +108,10 @@ func (c *addCommand) addServer(ctx context.Context, t terminal, data dataDir) er
 	if err != nil {
 		return err
 	}
+	return c.register(ctx, t, g, owner, definition)
+}
+
+func (c *addCommand) register(ctx context.Context, t terminal, g *gateway, owner api.Organization, definition api.NewServer) error {
 	definition.OrganizationID = optional.Of(owner.ID)
 	reply, err := decode[api.ServerReply](g.manage.CreateServer(ctx, nil, definition))
 	if err != nil {
@@ -110,6 +124,10 @@ func (c *addCommand) addServer(ctx context.Context, t terminal, data dataDir) er
 		}
 		server = reply.Data
 	}
+	return c.printAdded(ctx, t, g, owner, server)
+}
+
+func (c *addCommand) printAdded(ctx context.Context, t terminal, g *gateway, owner api.Organization, server api.Server) error {
 	switch {
 	case c.JSON:
 		return printJSON(t.out, server)
@@ -143,6 +161,8 @@ func undoAdd(ctx context.Context, t terminal, g *gateway, server api.Server, cau
 	failure := tools.Errorf(tools.CodeConnectFailed, "%v", cause)
 	if _, err := decode[api.DoneReply](g.manage.DeleteServer(ctx, server.ID)); err != nil {
 		return failure.WithHint("It is still registered. Run: toolyard remove %s", server.Slug)
+	} else if server.Provider != "" {
+		return failure.WithHint("Nothing was added.")
 	}
 	return failure.WithHint("Nothing was added. Correct the command, or keep it as it is with --no-connect.")
 }
@@ -159,13 +179,17 @@ func (c *addCommand) definition() (definition api.NewServer, err error) {
 	case (target == "") == (len(words) == 0):
 		err = errors.New("give either a URL or a command: toolyard add NAME URL, or toolyard add NAME -- COMMAND ARGS; a REST API takes --openapi")
 	case target != "":
-		definition, err = c.remote(target)
+		definition, err = c.remote(target, nil)
 	default:
-		definition, err = c.program(words)
+		definition, err = c.program(words, nil)
 	}
 	if err != nil {
 		return definition, err
 	}
+	return c.withSettings(definition)
+}
+
+func (c *addCommand) withSettings(definition api.NewServer) (_ api.NewServer, err error) {
 	definition.Name, definition.AutoUpdate = c.Name, c.AutoUpdate
 	definition.Shared, definition.Roots = optional.Of(c.Shared), optional.Of(c.Roots)
 	if c.IdleTimeout == never {
@@ -177,7 +201,8 @@ func (c *addCommand) definition() (definition api.NewServer, err error) {
 	return definition, err
 }
 
-func (c *addCommand) remote(target string) (api.NewServer, error) {
+// remote defines a server at a URL. The flags' headers replace those that it is given.
+func (c *addCommand) remote(target string, planned map[string]string) (api.NewServer, error) {
 	if len(c.Env) > 0 || c.Cwd != "" {
 		return api.NewServer{}, errors.New("--env and --cwd are for a command; a URL takes --header and --bearer-env")
 	}
@@ -192,11 +217,17 @@ func (c *addCommand) remote(target string) (api.NewServer, error) {
 		}
 		headers["Authorization"] = "Bearer " + token
 	}
+	for name, value := range planned {
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(headers)), func(given string) bool { return strings.EqualFold(given, name) }) {
+			headers[name] = value
+		}
+	}
 	client, err := c.upstreamClient(headers)
 	return api.NewServer{Transport: api.TransportSSE, EndpointURL: &target, Headers: new(api.Headers(headers)), Oauth: client}, err
 }
 
-func (c *addCommand) program(words []string) (api.NewServer, error) {
+// program defines a server that is a command. The flags' variables replace those that it is given.
+func (c *addCommand) program(words []string, planned map[string]string) (api.NewServer, error) {
 	if len(c.Header) > 0 || c.BearerEnv != "" {
 		return api.NewServer{}, errors.New("--header and --bearer-env are for a URL; a command takes --env")
 	}
@@ -207,7 +238,9 @@ func (c *addCommand) program(words []string) (api.NewServer, error) {
 	if err != nil {
 		return api.NewServer{}, err
 	}
-	program := clientconfig.Program{Argv: words, Env: env, Dir: c.Cwd}
+	program := clientconfig.Program{Argv: words, Env: map[string]string{}, Dir: c.Cwd}
+	maps.Copy(program.Env, planned)
+	maps.Copy(program.Env, env)
 	if c.Server == "" {
 		dir, err := absolutePath(c.Cwd)
 		if err != nil {

@@ -23,7 +23,8 @@ type commands struct {
 	Data dataDir `env:"TOOLYARD_DATA" default:"${data}" type:"path" placeholder:"DIR" help:"The data directory (default ${default})."`
 
 	Serve       serveCommand        `cmd:"" help:"Run the gateway."`
-	Add         addCommand          `cmd:"" help:"Add a server or a REST API: add NAME -- COMMAND ARGS..., add NAME URL, or add NAME --openapi FILE_OR_URL."`
+	Find        findCommand         `cmd:"" help:"Search the directory of MCP servers and REST APIs."`
+	Add         addCommand          `cmd:"" help:"Add a server or a REST API: add NAME -- COMMAND ARGS..., add NAME URL, add NAME --openapi FILE_OR_URL, or add --from ID."`
 	Remove      removeCommand       `cmd:"" help:"Remove servers and REST APIs."`
 	Refresh     refreshCommand      `cmd:"" help:"Read the documents of REST APIs again."`
 	Connect     connectCommand      `cmd:"" help:"Start servers and offer their tools."`

@@ -23,6 +23,9 @@ var (
 	tokenRun = regexp.MustCompile(`[A-Za-z0-9]{16,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 )
 
+// IsSecretName reports whether a setting's name says that its value is a secret.
+func IsSecretName(name string) bool { return secretName.MatchString(name) }
+
 // Masker hides the credentials in commands and URLs, and remembers what it hid.
 type Masker struct{ hidden []string }
 

@@ -14,6 +14,7 @@ import (
 )
 
 // Export returns the caller's personal servers with their secrets, oldest first, once that is on record.
+// Those that use a provider's key are left out.
 func (r *Registry) Export(caller *tools.Caller) (api.Bundle, error) {
 	if err := r.gate.Audit(caller, "rest", "export", "", ""); err != nil {
 		return api.Bundle{}, err
@@ -22,6 +23,9 @@ func (r *Registry) Export(caller *tools.Caller) (api.Bundle, error) {
 	for _, s := range slices.Backward(r.owned(tools.Owner(caller.UserID))) {
 		record := *s.record.Load()
 		location := record.Location
+		if location.Provider != "" {
+			continue
+		}
 		definition := api.NewServer{
 			Name: record.Name, Transport: api.Transport(record.Transport),
 			EndpointURL: optional.Of(location.URL), Command: optional.Of(location.Command), Cwd: optional.Of(location.Dir),
@@ -33,7 +37,7 @@ func (r *Registry) Export(caller *tools.Caller) (api.Bundle, error) {
 		}
 		headers, env := valueFields(&record, location.Values)
 		definition.Headers, definition.Env = (*api.Headers)(headers), (*api.Env)(env)
-		definition.AutoUpdate = &record.AutoUpdate
+		definition.AutoUpdate, definition.PublicOnly = &record.AutoUpdate, caller.Operator && isRemote(&record) && !location.OperatorURL
 		bundle.Servers = append(bundle.Servers, definition)
 	}
 	return bundle, nil

@@ -111,7 +111,8 @@ func union(lists ...[]string) []string {
 	return all[:min(len(all), maxScopes)]
 }
 
-// hasOwnAuthorization reports whether the settings fill the header that a token would go in.
+// hasOwnAuthorization reports whether the settings fill the header that a token would go in, or a provider's key
+// takes the place of one.
 func hasOwnAuthorization(location store.Location) bool {
 	for name := range location.Values {
 		if strings.EqualFold(name, "Authorization") {
@@ -119,7 +120,7 @@ func hasOwnAuthorization(location store.Location) bool {
 		}
 	}
 	target, err := url.Parse(location.URL)
-	return err == nil && target.User != nil
+	return location.Provider != "" || err == nil && target.User != nil
 }
 
 // noteChallenge returns errNeedsUser if a server that refused a request takes OAuth, and remembers that it does.

@@ -53,7 +53,11 @@ func newRedactor(record *store.Server, connections ...*store.Connection) *string
 	return m.Redactor()
 }
 
-// redactor is newRedactor with every user's own secrets.
+// redactor is newRedactor with every user's own secrets, and a provider's key.
 func (s *Server) redactor(record *store.Server) *strings.Replacer {
+	if provider := record.Location.Provider; provider != "" {
+		record = new(*record)
+		record.Location.Values = map[string]string{provider: s.registry.providers[provider].Key}
+	}
 	return newRedactor(record, s.registry.vault.All(record.ID)...)
 }

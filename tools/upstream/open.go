@@ -71,8 +71,10 @@ func (l *lane) remote(record *store.Server, values map[string]string) (transport
 	for name, value := range values {
 		header.Set(name, value)
 	}
+	// A provider's origin is one that an operator set.
+	provider, isProvided := l.server.registry.providers[record.Location.Provider]
 	return transport.Remote{
-		Client: l.server.registry.egress.Client(target, egress.TrustOf(record.Location.OperatorURL)), URL: target, Header: header,
+		Client: l.server.registry.egress.Client(target, egress.TrustOf(record.Location.OperatorURL || isProvided)), URL: target, Header: header, Secret: provider.Key,
 		Guard: &guard{l.server, record, needOf(record), l.key.user},
 	}, nil
 }

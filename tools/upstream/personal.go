@@ -39,7 +39,9 @@ func (s *Server) Need() personal.Need { return needOf(s.record.Load()) }
 
 // valuesFor returns a server's headers or variables with a user's secrets filled in.
 func (s *Server) valuesFor(record *store.Server, user string) (map[string]string, error) {
-	if len(record.Location.UserSecrets) == 0 {
+	if record.Location.Provider != "" {
+		return s.registry.providerHeaders(record)
+	} else if len(record.Location.UserSecrets) == 0 {
 		return record.Location.Values, nil
 	}
 	need := needOf(record)

@@ -31,6 +31,9 @@ func (s *Server) present(caller *tools.Caller) api.Server {
 		Oauth: clientField(location), SetupURL: s.registry.vault.SetupURL(needOf(record), caller.UserID),
 		CreatedAt: record.CreatedAt, UpdatedAt: record.UpdatedAt,
 	}
+	if shown.Provider = record.Location.Provider; shown.Provider != "" {
+		location.Values = s.registry.maskedProviderHeaders(record)
+	}
 	shown.Headers, shown.Env = valueFields(record, location.Values)
 	shown.AutoUpdate, shown.WaitingUpdates = record.AutoUpdate, s.waitingFor(caller)
 	var failure error

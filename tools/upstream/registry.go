@@ -33,6 +33,7 @@ type Config struct {
 	Origin string
 	// ClientInfo is how the gateway introduces itself to servers.
 	ClientInfo wire.Value
+	Providers  map[string]Provider
 }
 
 // Registry holds the registered servers. Each method checks the caller's rights, and someone else's id
@@ -46,6 +47,7 @@ type Registry struct {
 	logger     *slog.Logger
 	origin     string
 	clientInfo wire.Value
+	providers  map[string]Provider
 	// running counts the goroutines that hold a child, a session or the store.
 	running sync.WaitGroup
 
@@ -57,7 +59,7 @@ type Registry struct {
 func Open(ctx context.Context, config Config) (*Registry, error) {
 	r := &Registry{
 		store: config.Store, catalog: config.Catalog, gate: config.Gate, egress: config.Egress, vault: config.Vault, origin: config.Origin,
-		logger: config.Logger, clientInfo: config.ClientInfo, servers: map[string]*Server{},
+		logger: config.Logger, clientInfo: config.ClientInfo, providers: config.Providers, servers: map[string]*Server{},
 	}
 	records, err := r.store.Servers(ctx)
 	if err != nil {
@@ -164,15 +166,19 @@ func (r *Registry) Create(ctx context.Context, caller *tools.Caller, definition 
 	if organizationID != "" {
 		record.AutoUpdate = optional.Value(definition.AutoUpdate)
 	}
+	return r.create(ctx, caller, record, optional.Value(definition.ConnectOnCreate))
+}
+
+func (r *Registry) create(ctx context.Context, caller *tools.Caller, record store.Server, connect bool) (api.Server, error) {
 	var s *Server
-	err = r.catalog.WithTakenSlugs(ctx, r.store, ownerOf(&record), func(taken map[string]bool) (err error) {
+	err := r.catalog.WithTakenSlugs(ctx, r.store, ownerOf(&record), func(taken map[string]bool) (err error) {
 		s, err = r.register(ctx, record, taken, false)
 		return err
 	})
 	if err != nil {
 		return api.Server{}, err
 	}
-	if optional.Value(definition.ConnectOnCreate) {
+	if connect {
 		_ = s.connect(ctx, caller) // The status tells.
 	}
 	return s.present(caller), nil
@@ -206,6 +212,8 @@ func (r *Registry) Update(ctx context.Context, caller *tools.Caller, id string, 
 	// These say nothing of how the server is reached.
 	if change == (api.ServerChange{Approval: change.Approval, ApprovalOverrides: change.ApprovalOverrides, AutoUpdate: change.AutoUpdate}) {
 		save = s.change
+	} else if s.record.Load().Location.Provider != "" {
+		return api.Server{}, errProvided
 	}
 	if err := save(ctx, func(record *store.Server) error {
 		record.UpdatedAt = store.Now()

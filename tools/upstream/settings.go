@@ -46,6 +46,7 @@ func newRecord(caller *tools.Caller, definition api.NewServer) (store.Server, er
 		Oauth: definition.Oauth, Approval: definition.Approval, ApprovalOverrides: definition.ApprovalOverrides,
 		IdleTimeout: definition.IdleTimeout, CallTimeout: definition.CallTimeout,
 	})
+	record.Location.OperatorURL = record.Location.OperatorURL && !definition.PublicOnly
 	return record, err
 }
 

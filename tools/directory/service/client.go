@@ -72,6 +72,12 @@ func (h *Hub) Client(kind Kind, config Config) *Client {
 	}
 }
 
+// Hub returns the hub that made the client.
+func (c *Client) Hub() *Hub { return c.hub }
+
+// Config returns where the service is.
+func (c *Client) Config() Config { return c.config }
+
 // Usable returns why no request would be sent now, or nil.
 func (c *Client) Usable() error {
 	c.mu.Lock()
@@ -123,7 +129,7 @@ func (c *Client) do(ctx context.Context, method, path string, query url.Values, 
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	if c.config.Key != "" {
+	if c.config.Key != "" && c.KeyHeader != "" {
 		request.Header.Set(c.KeyHeader, c.KeyPrefix+c.config.Key)
 	}
 	response, err := c.http.Do(request)

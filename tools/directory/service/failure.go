@@ -6,20 +6,21 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/tools"
 )
 
 // State says how it stands with a service, or with our copy of what it said.
-type State string
+type State = api.SourceStateState
 
-// The values are those of the contract's SourceState.
+// Short names for the states.
 const (
-	Current     State = "current"
-	Fetching    State = "fetching"
-	Offline     State = "offline"
-	NeedsKey    State = "needsKey"
-	RateLimited State = "rateLimited"
-	Failed      State = "failed"
+	Current     = api.SourceStateStateCurrent
+	Fetching    = api.SourceStateStateFetching
+	Offline     = api.SourceStateStateOffline
+	NeedsKey    = api.SourceStateStateNeedsKey
+	RateLimited = api.SourceStateStateRateLimited
+	Failed      = api.SourceStateStateFailed
 )
 
 // Failure is why a service gave no answer. It wraps a *tools.Error, so callers may be shown it.
@@ -46,6 +47,26 @@ func StateOf(err error) State {
 		return Failed
 	}
 	return Current
+}
+
+// Report returns the state of a copy that was fetched at some time, or with the zero time, never.
+func (h *Hub) Report(source string, fetchedAt time.Time, problem error) api.SourceState {
+	report := api.SourceState{Source: source, State: StateOf(problem)}
+	if !fetchedAt.IsZero() {
+		report.FetchedAt, report.AgeSeconds = &fetchedAt, new(int(h.Now().Sub(fetchedAt).Seconds()))
+	}
+	if failure, ok := errors.AsType[*Failure](problem); ok {
+		report.Message = failure.Error()
+	} else if problem != nil {
+		report.Message = "the gateway cannot store its copy; its log has the cause"
+	}
+	return report
+}
+
+// IsFailure reports whether an error is a service's, and not the caller's or the gateway's.
+func IsFailure(err error) bool {
+	_, ok := errors.AsType[*Failure](err)
+	return ok
 }
 
 // IsNotFound reports whether a service said that it has no such thing.

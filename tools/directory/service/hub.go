@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -18,6 +19,8 @@ type Timing struct {
 	Patience time.Duration
 	// RequestLimit bounds one request. The default is 30 s.
 	RequestLimit time.Duration
+	// FirstPause comes before a page of a list is asked for again, and doubles each time. The default is 2 s.
+	FirstPause time.Duration
 }
 
 // HubConfig sets up a Hub.
@@ -25,6 +28,8 @@ type HubConfig struct {
 	Timing
 	Store  *store.Store
 	Egress *egress.Policy
+	// Logger is told of lists that cannot be fetched.
+	Logger *slog.Logger
 	// Offline keeps every client from sending anything. What is stored is still served.
 	Offline bool
 }
@@ -42,6 +47,7 @@ type Hub struct {
 // NewHub returns a hub, which the caller must close.
 func NewHub(config HubConfig) *Hub {
 	config.Patience, config.RequestLimit = cmp.Or(config.Patience, 3*time.Second), cmp.Or(config.RequestLimit, 30*time.Second)
+	config.FirstPause = cmp.Or(config.FirstPause, 2*time.Second)
 	h := &Hub{config: config}
 	h.life, h.end = context.WithCancel(context.Background())
 	return h
@@ -57,8 +63,11 @@ func (h *Hub) Close() {
 // Now is the time against which copies age.
 func (h *Hub) Now() time.Time { return h.config.Store.Now() }
 
-// run does work that Close ends and waits for.
-func (h *Hub) run(work func(ctx context.Context) error) error {
+// Config returns the settings, with their defaults.
+func (h *Hub) Config() HubConfig { return h.config }
+
+// Run does work that Close ends and waits for.
+func (h *Hub) Run(work func(ctx context.Context) error) error {
 	h.running.RLock()
 	defer h.running.RUnlock()
 	if err := h.life.Err(); err != nil {

@@ -61,7 +61,7 @@ func (c *Client) refresh(ctx context.Context, name string, fetch func(context.Co
 	db := c.hub.config.Store
 	fetched := c.hub.lookups.DoChan(name, func() (any, error) {
 		var lookup store.Lookup
-		err := c.hub.run(func(ctx context.Context) (err error) {
+		err := c.hub.Run(func(ctx context.Context) (err error) {
 			if lookup, err = db.Lookup(ctx, name); err == nil && c.isFresh(lookup) {
 				return nil // Another caller's fetch has just ended.
 			}

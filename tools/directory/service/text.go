@@ -2,6 +2,7 @@ package service
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -60,4 +61,16 @@ func Link(text string) string {
 		return ""
 	}
 	return text
+}
+
+// Labels returns the first few of a stranger's tags or names, each as a Line.
+func Labels(labels []string) []string {
+	const maxLabels = 20
+	clean := []string{}
+	for _, label := range labels {
+		if label = Line(label, 100); label != "" && len(clean) < maxLabels && !slices.Contains(clean, label) {
+			clean = append(clean, label)
+		}
+	}
+	return clean
 }

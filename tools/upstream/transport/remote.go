@@ -25,6 +25,8 @@ type Remote struct {
 	URL    *url.URL
 	// Header has canonical names.
 	Header http.Header
+	// Secret, if set, is blotted out of every response, since it is not the callers' to see.
+	Secret string
 	// Guard is nil if Header has all that is needed.
 	Guard Guard
 }
@@ -128,6 +130,9 @@ func (r Remote) send(ctx context.Context, method string, target *url.URL, token 
 			return nil, notSent{err}
 		}
 		return nil, err
+	}
+	if r.Secret != "" {
+		response.Body = blot(response.Body, r.Secret)
 	}
 	if response.StatusCode/100 != 2 {
 		return nil, readRefusal(response)
