@@ -49,6 +49,10 @@ tasks:
       - npm ci --prefix server/e2e --ignore-scripts --prefer-offline --no-audit --no-fund
       - go run ./server/bench/search -documents "$(.ci/documents)" {{.CLI_ARGS}}
 
+  bench-directory:
+    desc: Time searches of 50,000 stored directory entries (task bench-directory -- -h)
+    cmd: go run ./server/bench/directory {{.CLI_ARGS}}
+
   bench-work:
     desc: Measure creating workspaces, many and flooded terminals, and listing tasks
     cmds:

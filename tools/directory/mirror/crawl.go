@@ -90,11 +90,14 @@ func (c *Crawl) page(ctx context.Context, cursor string, read func(string) (stri
 	hub := c.list.hub
 	for try, pause := 1, hub.Config().FirstPause; ; try, pause = try+1, 2*pause {
 		next, err := read(cursor)
-		c.list.note(err)
 		failure, _ := errors.AsType[*service.Failure](err)
 		if failure == nil || try == triesPerPage || !failure.Passing && failure.State != service.RateLimited {
+			if err == nil {
+				c.list.note(nil)
+			}
 			return next, err
 		}
+		c.list.note(err)
 		c.stopWaiting()
 		select {
 		case <-time.After(max(pause, failure.Until.Sub(hub.Now())+time.Millisecond)):

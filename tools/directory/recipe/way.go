@@ -24,6 +24,7 @@ const (
 var (
 	variable  = regexp.MustCompile(`\$?\{([A-Za-z_][\w-]{0,99})\}`)
 	inputName = regexp.MustCompile(`^\w[\w.-]{0,99}$`)
+	errNoLink = errors.New("its URL is not a plain http or https one")
 )
 
 // Way is one way to reach a server.
@@ -92,13 +93,15 @@ func First(ways []*Way) *Way {
 func (w *Way) refuse(problem error) { w.Problem = cmp.Or(w.Problem, problem) }
 
 func (w *Way) addRemote(remote Remote) error {
-	if len(remote.Headers) > maxHeaders {
+	if !strings.HasPrefix(remote.URL, "http") {
+		return errNoLink
+	} else if len(remote.Headers) > maxHeaders {
 		return fmt.Errorf("it has more than %d headers", maxHeaders)
 	}
 	w.url = w.template("", Setting{Value: remote.URL, Variables: remote.Variables, IsRequired: true}, true)
 	sample, _ := w.url.fill(func(string) (string, bool) { return "1", true })
 	if service.ParseLink(sample) == nil {
-		return errors.New("its URL is not a plain http or https one")
+		return errNoLink
 	}
 	for _, part := range w.url {
 		if input := w.input(part.input); input != nil && input.Default == "" {
