@@ -36,6 +36,8 @@ var rules = map[string][]string{
 		"listKeys", "getMe", "listOrganizations", "listConnections", "listHosts", "listUpdates",
 		"listToolsets", "listApprovals", "listLogs", "followLogs", "exportLogs",
 		"probeEndpoint", "scoreQuality",
+		"searchDirectory", "planServer", "getRepository", "searchSkills", "listPresets", "browseSmithery", "searchApis",
+		"listComposioToolkits", "connectComposio", "listArcadeToolkits", "connectArcade",
 	},
 	"uffyyyf": {"listServers", "listIntegrations", "createKey", "enrollHost", "listCompositions"},
 	"ufffyyf": {"createServer", "createIntegration", "listGrants", "createComposition", "createToolset"},
@@ -118,6 +120,9 @@ func (s stage) try(caller *User, o operation) byte {
 		}
 	}
 	body := strings.ReplaceAll(o.validBody(), `"owner"`, `"admin"`)
+	if o.OperationID == "planServer" {
+		body = `{"id":"time"}`
+	}
 	if o.OperationID == "applyUpdate" {
 		body = `{"updateId":"` + s.waitingUpdate() + `"}`
 	}

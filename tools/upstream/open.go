@@ -71,7 +71,11 @@ func (l *lane) remote(record *store.Server, values map[string]string) (transport
 	for name, value := range values {
 		header.Set(name, value)
 	}
-	remote := transport.Remote{Client: l.server.registry.egress.Client(target, egress.TrustOf(record.Location.OperatorURL)), URL: target, Header: header}
+	// A provider's origin is one that an operator set.
+	provider, isProvided := l.server.registry.providers[record.Location.Provider]
+	remote := transport.Remote{
+		Client: l.server.registry.egress.Client(target, egress.TrustOf(record.Location.OperatorURL || isProvided)), URL: target, Header: header, Secret: provider.Key,
+	}
 	if l.probe != nil {
 		remote.Answered = l.probe.answered
 	} else {
