@@ -74,12 +74,14 @@ type example struct {
 	t       *testing.T
 	ctx     context.Context
 	api     *client.ClientWithResponses
+	outside *Outside
 	route   string
 	checked *int
 }
 
 func newExample(t *testing.T, route string) example {
-	g := Start(t, withModel(NewAPI(t, saying("Result")), time.Minute), withExampleServices(t), func(c *server.Config) {
+	outside := NewOutside(t)
+	g := Start(t, withModel(NewAPI(t, saying("Result")), time.Minute), outside.Configure, func(c *server.Config) {
 		c.AccessToken = exampleToken
 		c.Egress.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
 		c.Egress.Resolve = func(_ context.Context, host string) ([]netip.Addr, error) {
@@ -87,7 +89,7 @@ func newExample(t *testing.T, route string) example {
 			return nil, errors.New("no name resolves here")
 		}
 	})
-	return example{g, t, t.Context(), g.API, route, new(int)}
+	return example{g, t, t.Context(), g.API, outside, route, new(int)}
 }
 
 // as returns JSON as one of the generated types, which must have a place for each member.
