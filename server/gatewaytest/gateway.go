@@ -8,6 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -33,6 +34,8 @@ type Gateway struct {
 	t       testing.TB
 	options []func(*server.Config)
 	ahead   atomic.Int64
+	// clients has each user's *http.Client as a key. A POST on a connection from before a restart would fail.
+	clients sync.Map
 	// socket keeps the port through a restart, when another test could take it.
 	socket *os.File
 }
@@ -58,7 +61,9 @@ func Start(t testing.TB, options ...func(*server.Config)) *Gateway {
 // Restart replaces the gateway with a new one on the same data and address.
 func (g *Gateway) Restart() {
 	g.Stop()
-	g.http.CloseIdleConnections()
+	for web := range g.clients.Range {
+		web.(*http.Client).CloseIdleConnections()
+	}
 	g.serve()
 }
 

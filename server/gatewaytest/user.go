@@ -40,6 +40,7 @@ func (g *Gateway) withKey(member store.Member, key string) *User {
 	u := &User{Member: member, Key: key, gateway: g}
 	u.http = &http.Client{Transport: &checkedTransport{t: g.t, key: key}}
 	g.t.Cleanup(u.http.CloseIdleConnections)
+	g.clients.Store(u.http, nil)
 	u.API = Must(client.NewClientWithResponses(g.URL, client.WithHTTPClient(u.http)))
 	return u
 }
