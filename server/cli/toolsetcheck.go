@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
 )
@@ -106,9 +107,9 @@ type unmatched []string
 // strike removes those that match a source's tool, by the gateway's own rule.
 func (u *unmatched) strike(slug, name string) {
 	*u = slices.DeleteFunc(*u, func(pattern string) bool {
-		var alone tools.Toolset
+		var alone store.Toolset
 		alone.Rules.Include = []string{pattern}
-		return alone.Permits(&tools.Entry{Slug: slug}, &tools.Tool{Name: name})
+		return tools.NewToolset(alone).Permits(&tools.Entry{Slug: slug}, &tools.Tool{Name: name})
 	})
 }
 
