@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -71,7 +72,7 @@ func describe(t *testing.T, home, path string) string {
 			fmt.Fprintf(&text, "%s FAILS: %s\n", entry.Server.Name, strings.Join(entry.Problems, "; "))
 			continue
 		}
-		fmt.Fprintf(&text, "%s held=%t %s\n", entry.Server.Name, entry.Held, must(json.Marshal(entry.Server)))
+		fmt.Fprintf(&text, "%s held=%t %s\n", entry.Server.Name, entry.Held, nullMembers.ReplaceAll(must(json.Marshal(entry.Server)), nil))
 		for _, note := range entry.Notes {
 			fmt.Fprintf(&text, "  %s\n", note)
 		}
@@ -146,3 +147,6 @@ func TestReaches(t *testing.T) {
 		}
 	}
 }
+
+// nullMembers are left out of a description. Each comes before the name.
+var nullMembers = regexp.MustCompile(`"\w+":null,`)
