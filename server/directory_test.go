@@ -16,8 +16,8 @@ import (
 
 func onGitHub(name string) string { return `"repository":{"url":"https://github.com/` + name + `"}` }
 
-func npmPackage(name string, members ...string) string {
-	return `"packages":[{` + strings.Join(append(members, `"registryType":"npm","identifier":"`+name+`","version":"1.2.3","transport":{"type":"stdio"}`), ",") + `}]`
+func npmPackage(name string) string {
+	return `"packages":[{"registryType":"npm","identifier":"` + name + `","version":"1.2.3","transport":{"type":"stdio"}}]`
 }
 
 func glamaItem(name string, members ...string) string {

@@ -82,12 +82,13 @@ func statesOf(reply Reply) []api.SourceState {
 // failing answers the requests whose query has a text. A status of zero is a hang.
 func failing(query string, status int, body string, header ...string) func(http.ResponseWriter, *http.Request) bool {
 	return func(w http.ResponseWriter, r *http.Request) bool {
-		if !strings.Contains(r.URL.RawQuery, query) {
+		switch {
+		case !strings.Contains(r.URL.RawQuery, query):
 			return false
-		} else if status == 0 {
+		case status == 0:
 			<-r.Context().Done()
 			return true
-		} else if header != nil {
+		case header != nil:
 			w.Header().Set(header[0], header[1])
 		}
 		w.WriteHeader(status)

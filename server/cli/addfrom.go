@@ -60,7 +60,8 @@ func (c *addCommand) addFrom(ctx context.Context, t terminal, data dataDir) erro
 		return err
 	}
 	plan = reply.Data
-	if printPreview(t.err, plan.Preview); plan.Definition == nil {
+	printPreview(t.err, plan.Preview)
+	if printOptions(t.err, plan.Inputs, request.Values); plan.Definition == nil {
 		return missingInputs(plan.Inputs, request.Values)
 	}
 	definition, err := c.adapt(*plan.Definition)
@@ -104,6 +105,18 @@ func printPreview(w io.Writer, preview api.PlanPreview) {
 	say(w, "  %s", preview.Command+preview.EndpointURL)
 	for _, name := range slices.Sorted(maps.Keys(preview.Headers)) {
 		say(w, "  %s: %s", name, preview.Headers[name])
+	}
+}
+
+func printOptions(w io.Writer, inputs []api.PlanInput, values map[string]string) {
+	var names []string
+	for _, input := range inputs {
+		if !input.Required && values[input.Name] == "" {
+			names = append(names, input.Name)
+		}
+	}
+	if names != nil {
+		say(w, "With --input, you can also set: %s", strings.Join(names, ", "))
 	}
 }
 

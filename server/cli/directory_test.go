@@ -15,7 +15,7 @@ func shellWithDirectory(t *testing.T) (shell, *gatewaytest.Outside) {
 	o.Registry.List(gatewaytest.RegistryItem("io.github.ann/notes-mcp", `"description":"Keeps \u001b[2Jnotes"`, `"packages":[{
 		"registryType":"npm","identifier":"notes","version":"1.2.3","transport":{"type":"stdio"},
 		"packageArguments":[{"type":"positional","value":"."},{"type":"positional","valueHint":"folder","format":"filepath","isRequired":true}],
-		"environmentVariables":[{"name":"TOKEN","description":"Your token","isRequired":true,"isSecret":true}]}]`))
+		"environmentVariables":[{"name":"TOKEN","description":"Your token","isRequired":true,"isSecret":true},{"name":"LEVEL"}]}]`))
 	s := newShell(t).with(o.Variables()...)
 	check(t, os.Chmod(s.write("bin/npx", "#!/bin/sh\nexec '"+s.path("bin", "fixture")+"' \"$@\"\n"), 0o700))
 	s.serve()
@@ -38,7 +38,7 @@ func TestFindAndAddFromTheDirectory(t *testing.T) {
 	s.dir = s.path("bin")
 	contains(t, s.fails("add", "--from", notesID, "--yes"), "npx -y notes@1.2.3 . {folder}", "it needs TOKEN (Your token) and folder")
 	shown := s.fails("add", "--from", notesID, "-i", "TOKEN", "-i", "folder=~/my notes")
-	contains(t, shown, "Publisher: io.github.ann", "Verified: no", "TOKEN={TOKEN}", "'"+s.path("my notes")+"'", "use --yes")
+	contains(t, shown, "Publisher: io.github.ann", "Verified: no", "TOKEN={TOKEN}", "'"+s.path("my notes")+"'", "also set: LEVEL", "use --yes")
 	lacks(t, shown, "hush")
 	equal(t, len(s.servers()), 0)
 

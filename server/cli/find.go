@@ -115,6 +115,6 @@ func printStates(w io.Writer, states api.SourceStates) {
 		say(w, "Not searched, because the gateway runs with --offline: %s", strings.Join(offline, ", "))
 	}
 	if keyless != nil {
-		say(w, "Not searched, for want of a key: %s. To see which, use --source.", strings.Join(keyless, ", "))
+		say(w, "Not searched, for want of a key: %s. With --source NAME, this says how to set one.", strings.Join(keyless, ", "))
 	}
 }

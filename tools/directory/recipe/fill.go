@@ -21,13 +21,13 @@ type lookUp func(input string) (string, bool)
 func (t template) fill(value lookUp) (string, bool) {
 	var filled strings.Builder
 	for _, part := range t {
-		text, ok := part.text, true
-		if part.input != "" {
-			if text, ok = value(part.input); !ok {
-				return "", false
-			}
+		if part.input == "" {
+			filled.WriteString(part.text)
+		} else if text, ok := value(part.input); ok {
+			filled.WriteString(text)
+		} else {
+			return "", false
 		}
-		filled.WriteString(text)
 	}
 	return filled.String(), true
 }

@@ -88,12 +88,13 @@ func (w *Way) addPackage(p Package) error {
 		}
 	}
 	for i, argument := range p.PackageArguments {
-		if argument.Type != "named" {
+		switch {
+		case argument.Type != "named":
 			name := cmp.Or(strings.Join(strings.Fields(argument.ValueHint), "_"), fmt.Sprintf("argument%d", i+1))
 			w.arguments = append(w.arguments, slot{value: w.template(name, argument, false)})
-		} else if !flagName.MatchString(argument.Name) {
+		case !flagName.MatchString(argument.Name):
 			return fmt.Errorf("%.60q is not an option's name", argument.Name)
-		} else {
+		default:
 			// The format asks for the dashes, and some entries leave them out.
 			name := strings.TrimLeft(argument.Name, "-")
 			if name == argument.Name {

@@ -144,11 +144,12 @@ func (w *Way) declare(name string, setting Setting, isNeeded bool) part {
 	for _, text := range append([]string{setting.Value, setting.Default}, setting.Choices...) {
 		w.checkText(text)
 	}
-	if setting.Value != "" {
+	switch {
+	case setting.Value != "":
 		return part{text: setting.Value}
-	} else if !inputName.MatchString(name) {
+	case !inputName.MatchString(name):
 		w.refuse(fmt.Errorf("it calls an input %.60q", name))
-	} else if len(w.Inputs) == maxSettings {
+	case len(w.Inputs) == maxSettings:
 		w.refuse(fmt.Errorf("it has more than %d inputs", maxSettings))
 	}
 	if w.input(name) == nil {
