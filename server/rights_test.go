@@ -35,6 +35,9 @@ var rules = map[string][]string{
 		"batchServers", "exportServers", "importServers", "watchServerProgress", "parseDocument", "testEndpoint",
 		"listKeys", "getMe", "listOrganizations", "listConnections", "listHosts", "listUpdates",
 		"listToolsets", "listApprovals", "listLogs", "followLogs", "exportLogs",
+		"probeEndpoint", "scoreQuality",
+		"searchDirectory", "planServer", "getRepository", "searchSkills", "listPresets", "browseSmithery", "searchApis",
+		"listComposioToolkits", "connectComposio", "listArcadeToolkits", "connectArcade",
 	},
 	"uffyyyf": {"listServers", "listIntegrations", "createKey", "enrollHost", "listCompositions"},
 	"ufffyyf": {"createServer", "createIntegration", "listGrants", "createComposition", "createToolset"},
@@ -42,6 +45,7 @@ var rules = map[string][]string{
 		"getServer", "getServerHealth", "getServerMetrics", "listServerResources", "readServerResource", "listServerPrompts", "getServerPrompt",
 		"getIntegration", "listMembers", "setConnectionSecrets", "clearConnection",
 		"getComposition", "runComposition", "listCompositionRuns", "getToolset",
+		"sampleModel",
 	},
 	"ufffyyn": {
 		"updateServer", "deleteServer", "connectServer", "disconnectServer", "discoverServer", "testServerTool", "applyUpdate",
@@ -116,6 +120,9 @@ func (s stage) try(caller *User, o operation) byte {
 		}
 	}
 	body := strings.ReplaceAll(o.validBody(), `"owner"`, `"admin"`)
+	if o.OperationID == "planServer" {
+		body = `{"id":"time"}`
+	}
 	if o.OperationID == "applyUpdate" {
 		body = `{"updateId":"` + s.waitingUpdate() + `"}`
 	}

@@ -238,6 +238,27 @@ func (e Decision) Valid() bool {
 	}
 }
 
+// Defines values for FindingSeverity.
+const (
+	FindingSeverityDanger  FindingSeverity = "danger"
+	FindingSeverityNote    FindingSeverity = "note"
+	FindingSeverityWarning FindingSeverity = "warning"
+)
+
+// Valid indicates whether the value is a known member of the FindingSeverity enum.
+func (e FindingSeverity) Valid() bool {
+	switch e {
+	case FindingSeverityDanger:
+		return true
+	case FindingSeverityNote:
+		return true
+	case FindingSeverityWarning:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for HealthStatus.
 const (
 	HealthStatusAvailable   HealthStatus = "available"
@@ -304,6 +325,27 @@ func (e ParameterLocation) Valid() bool {
 	}
 }
 
+// Defines values for ProbeStatus.
+const (
+	ProbeStatusDegraded    ProbeStatus = "degraded"
+	ProbeStatusHealthy     ProbeStatus = "healthy"
+	ProbeStatusUnreachable ProbeStatus = "unreachable"
+)
+
+// Valid indicates whether the value is a known member of the ProbeStatus enum.
+func (e ProbeStatus) Valid() bool {
+	switch e {
+	case ProbeStatusDegraded:
+		return true
+	case ProbeStatusHealthy:
+		return true
+	case ProbeStatusUnreachable:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ProgressEventType.
 const (
 	ProgressEventTypeCompleted ProgressEventType = "completed"
@@ -334,6 +376,42 @@ func (e ProgressEventType) Valid() bool {
 	}
 }
 
+// Defines values for QualityGrade.
+const (
+	QualityGradeA     QualityGrade = "A"
+	QualityGradeAPlus QualityGrade = "A+"
+	QualityGradeB     QualityGrade = "B"
+	QualityGradeBPlus QualityGrade = "B+"
+	QualityGradeC     QualityGrade = "C"
+	QualityGradeCPlus QualityGrade = "C+"
+	QualityGradeD     QualityGrade = "D"
+	QualityGradeF     QualityGrade = "F"
+)
+
+// Valid indicates whether the value is a known member of the QualityGrade enum.
+func (e QualityGrade) Valid() bool {
+	switch e {
+	case QualityGradeA:
+		return true
+	case QualityGradeAPlus:
+		return true
+	case QualityGradeB:
+		return true
+	case QualityGradeBPlus:
+		return true
+	case QualityGradeC:
+		return true
+	case QualityGradeCPlus:
+		return true
+	case QualityGradeD:
+		return true
+	case QualityGradeF:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Role.
 const (
 	RoleAdmin  Role = "admin"
@@ -355,6 +433,45 @@ func (e Role) Valid() bool {
 	}
 }
 
+// Defines values for SamplingContentType.
+const (
+	SamplingContentTypeAudio SamplingContentType = "audio"
+	SamplingContentTypeImage SamplingContentType = "image"
+	SamplingContentTypeText  SamplingContentType = "text"
+)
+
+// Valid indicates whether the value is a known member of the SamplingContentType enum.
+func (e SamplingContentType) Valid() bool {
+	switch e {
+	case SamplingContentTypeAudio:
+		return true
+	case SamplingContentTypeImage:
+		return true
+	case SamplingContentTypeText:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for SamplingRole.
+const (
+	SamplingRoleAssistant SamplingRole = "assistant"
+	SamplingRoleUser      SamplingRole = "user"
+)
+
+// Valid indicates whether the value is a known member of the SamplingRole enum.
+func (e SamplingRole) Valid() bool {
+	switch e {
+	case SamplingRoleAssistant:
+		return true
+	case SamplingRoleUser:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ServerStatus.
 const (
 	ServerStatusCONNECTED    ServerStatus = "CONNECTED"
@@ -370,6 +487,63 @@ func (e ServerStatus) Valid() bool {
 	case ServerStatusDISCONNECTED:
 		return true
 	case ServerStatusERROR:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for SourceStateState.
+const (
+	SourceStateStateCurrent     SourceStateState = "current"
+	SourceStateStateFailed      SourceStateState = "failed"
+	SourceStateStateFetching    SourceStateState = "fetching"
+	SourceStateStateNeedsKey    SourceStateState = "needsKey"
+	SourceStateStateOffline     SourceStateState = "offline"
+	SourceStateStateRateLimited SourceStateState = "rateLimited"
+	SourceStateStateUnsupported SourceStateState = "unsupported"
+)
+
+// Valid indicates whether the value is a known member of the SourceStateState enum.
+func (e SourceStateState) Valid() bool {
+	switch e {
+	case SourceStateStateCurrent:
+		return true
+	case SourceStateStateFailed:
+		return true
+	case SourceStateStateFetching:
+		return true
+	case SourceStateStateNeedsKey:
+		return true
+	case SourceStateStateOffline:
+		return true
+	case SourceStateStateRateLimited:
+		return true
+	case SourceStateStateUnsupported:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for StopReason.
+const (
+	StopReasonEndTurn      StopReason = "end_turn"
+	StopReasonMaxTokens    StopReason = "max_tokens"
+	StopReasonRefusal      StopReason = "refusal"
+	StopReasonStopSequence StopReason = "stop_sequence"
+)
+
+// Valid indicates whether the value is a known member of the StopReason enum.
+func (e StopReason) Valid() bool {
+	switch e {
+	case StopReasonEndTurn:
+		return true
+	case StopReasonMaxTokens:
+		return true
+	case StopReasonRefusal:
+		return true
+	case StopReasonStopSequence:
 		return true
 	default:
 		return false
@@ -496,6 +670,42 @@ func (e UpdateStatus) Valid() bool {
 	}
 }
 
+// Defines values for BrowseSmitheryParamsAction.
+const (
+	BrowseSmitheryParamsActionDetail BrowseSmitheryParamsAction = "detail"
+	BrowseSmitheryParamsActionList   BrowseSmitheryParamsAction = "list"
+)
+
+// Valid indicates whether the value is a known member of the BrowseSmitheryParamsAction enum.
+func (e BrowseSmitheryParamsAction) Valid() bool {
+	switch e {
+	case BrowseSmitheryParamsActionDetail:
+		return true
+	case BrowseSmitheryParamsActionList:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for BrowseSmitheryParamsType.
+const (
+	BrowseSmitheryParamsTypeServers BrowseSmitheryParamsType = "servers"
+	BrowseSmitheryParamsTypeSkills  BrowseSmitheryParamsType = "skills"
+)
+
+// Valid indicates whether the value is a known member of the BrowseSmitheryParamsType enum.
+func (e BrowseSmitheryParamsType) Valid() bool {
+	switch e {
+	case BrowseSmitheryParamsTypeServers:
+		return true
+	case BrowseSmitheryParamsTypeSkills:
+		return true
+	default:
+		return false
+	}
+}
+
 // AgentAuth Where an agent finds the guide, registers and revokes.
 type AgentAuth struct {
 	Anonymous              AnonymousAgentAuth `json:"anonymous"`
@@ -509,6 +719,43 @@ type AgentAuth struct {
 type AnonymousAgentAuth struct {
 	CredentialTypesSupported []string `json:"credential_types_supported"`
 	Description              string   `json:"description"`
+}
+
+// APIEntry defines model for ApiEntry.
+type APIEntry struct {
+	Categories   []string `json:"categories"`
+	ContactEmail string   `json:"contactEmail,omitempty"`
+	ContactURL   string   `json:"contactUrl,omitempty"`
+
+	// Description At most 250 characters.
+	Description     string `json:"description"`
+	ExternalDocsURL string `json:"externalDocsUrl,omitempty"`
+
+	// FullDescription At most 4,000 characters.
+	FullDescription string `json:"fullDescription"`
+	ID              string `json:"id"`
+	License         string `json:"license,omitempty"`
+	LogoURL         string `json:"logoUrl,omitempty"`
+	Name            string `json:"name"`
+	OpenapiVer      string `json:"openapiVer"`
+	OriginURL       string `json:"originUrl,omitempty"`
+	Provider        string `json:"provider"`
+	SpecURL         string `json:"specUrl"`
+	SpecYamlURL     string `json:"specYamlUrl,omitempty"`
+	UpdatedAt       string `json:"updatedAt,omitempty"`
+	Version         string `json:"version"`
+}
+
+// APIPage defines model for ApiPage.
+type APIPage struct {
+	Categories []CategoryCount `json:"categories"`
+	Data       []APIEntry      `json:"data"`
+	Pagination Pagination      `json:"pagination"`
+	States     SourceStates    `json:"states"`
+	Success    bool            `json:"success"`
+
+	// Total The matches on all pages.
+	Total int `json:"total"`
 }
 
 // Approval In a list, `arguments` is left out once 16 MiB of them have been given.
@@ -575,6 +822,53 @@ type ApprovalSpan string
 
 // ApprovalStatus Used means that the call was sent. Lapsed means that its source or its tool has changed.
 type ApprovalStatus string
+
+// ArcadeChoice defines model for ArcadeChoice.
+type ArcadeChoice struct {
+	// Integration It takes the place of {integration} in the gateways' URL.
+	Integration string      `json:"integration"`
+	Name        *SourceName `json:"name,omitempty"`
+}
+
+// ArcadeConnection defines model for ArcadeConnection.
+type ArcadeConnection struct {
+	Integration string `json:"integration"`
+
+	// McpHeaders The values are masked.
+	McpHeaders map[string]string `json:"mcpHeaders"`
+	McpURL     string            `json:"mcpUrl"`
+	ServerID   string            `json:"serverId"`
+
+	// Verified The server answered. Otherwise its lastError says why not.
+	Verified bool `json:"verified"`
+}
+
+// ArcadeList defines model for ArcadeList.
+type ArcadeList struct {
+	Data []ArcadeToolkit `json:"data"`
+
+	// Message Why the list may be empty or old.
+	Message string       `json:"message,omitempty"`
+	States  SourceStates `json:"states"`
+	Success bool         `json:"success"`
+	Total   int          `json:"total"`
+}
+
+// ArcadeReply defines model for ArcadeReply.
+type ArcadeReply struct {
+	Data    ArcadeConnection `json:"data"`
+	Success bool             `json:"success"`
+}
+
+// ArcadeToolkit defines model for ArcadeToolkit.
+type ArcadeToolkit struct {
+	// Category Arcade states none.
+	Category    *string `json:"category"`
+	Description string  `json:"description"`
+	Name        string  `json:"name"`
+	Slug        string  `json:"slug"`
+	ToolsCount  int     `json:"toolsCount"`
+}
 
 // Args For STDIO, words that follow those of `command`, each taken as it is.
 type Args = []string
@@ -704,6 +998,12 @@ type CardAuthentication struct {
 	Walkthrough string `json:"walkthrough"`
 }
 
+// CategoryCount defines model for CategoryCount.
+type CategoryCount struct {
+	Count int    `json:"count"`
+	ID    string `json:"id"`
+}
+
 // Circuit defines model for Circuit.
 type Circuit struct {
 	OpenedAt *time.Time `json:"openedAt"`
@@ -751,6 +1051,79 @@ type ClientRegistration struct {
 
 // Command For STDIO, 3 to 500 characters, split into words at spaces outside quotes. No shell sees it. SSE ignores it.
 type Command = string
+
+// CommunityDimension GitHub's counts for the repository.
+type CommunityDimension struct {
+	// Evidence What was measured, or why nothing was.
+	Evidence QualityEvidence `json:"evidence"`
+	Forks    *int            `json:"forks"`
+	Grade    QualityGrade    `json:"grade"`
+
+	// Issues Open issues and pull requests.
+	Issues *int `json:"issues"`
+
+	// Measured If false there was no evidence, and the score is the neutral 75.
+	Measured QualityMeasured `json:"measured"`
+	Score    QualityScore    `json:"score"`
+	Stars    *int            `json:"stars"`
+}
+
+// ComposioChoice defines model for ComposioChoice.
+type ComposioChoice struct {
+	Name     *SourceName   `json:"name,omitempty"`
+	Toolkits ComposioNames `json:"toolkits,omitempty"`
+
+	// Tools The tools to enable, by toolkit: a list, or {"enable": LIST}.
+	Tools map[string]json.RawMessage `json:"tools,omitempty"`
+}
+
+// ComposioConnection defines model for ComposioConnection.
+type ComposioConnection struct {
+	// McpHeaders The values are masked.
+	McpHeaders map[string]string `json:"mcpHeaders"`
+	McpURL     string            `json:"mcpUrl"`
+	ServerID   string            `json:"serverId"`
+	SessionID  string            `json:"sessionId"`
+
+	// Toolkits Their slugs, or "all".
+	Toolkits json.RawMessage `json:"toolkits"`
+
+	// Verified The server answered. Otherwise its lastError says why not.
+	Verified bool `json:"verified"`
+}
+
+// ComposioList defines model for ComposioList.
+type ComposioList struct {
+	Data []ComposioToolkit `json:"data"`
+
+	// Message Why the list may be empty or old.
+	Message string       `json:"message,omitempty"`
+	States  SourceStates `json:"states"`
+	Success bool         `json:"success"`
+	Total   int          `json:"total"`
+}
+
+// ComposioNames defines model for ComposioNames.
+type ComposioNames = []string
+
+// ComposioReply defines model for ComposioReply.
+type ComposioReply struct {
+	Data    ComposioConnection `json:"data"`
+	Success bool               `json:"success"`
+}
+
+// ComposioToolkit defines model for ComposioToolkit.
+type ComposioToolkit struct {
+	Categories  []string `json:"categories"`
+	Description string   `json:"description"`
+
+	// ManagedAuth Composio names a sign-in that it manages.
+	ManagedAuth bool   `json:"managedAuth"`
+	Name        string `json:"name"`
+	NoAuth      *bool  `json:"noAuth"`
+	Slug        string `json:"slug"`
+	ToolsCount  *int   `json:"toolsCount"`
+}
 
 // Composition defines model for Composition.
 type Composition struct {
@@ -976,6 +1349,80 @@ type Cwd = string
 // Decision defines model for Decision.
 type Decision string
 
+// DirectoryCounts How many entries the gateway holds of each source.
+type DirectoryCounts struct {
+	ArcadeCount   int `json:"arcadeCount"`
+	ComposioCount int `json:"composioCount"`
+	CuratedCount  int `json:"curatedCount"`
+	GlamaCount    int `json:"glamaCount"`
+	McpSoCount    int `json:"mcpSoCount"`
+	RegistryCount int `json:"registryCount"`
+	SmitheryCount int `json:"smitheryCount"`
+}
+
+// DirectoryEntry Every field is what this one source said. What it did not say is absent or null.
+type DirectoryEntry struct {
+	// AlsoListed Other sources' entries for the same repository.
+	AlsoListed []DirectoryLink `json:"alsoListed,omitempty"`
+
+	// CanAdd The source says how to reach or start it.
+	CanAdd   bool   `json:"canAdd"`
+	Category string `json:"category,omitempty"`
+
+	// Command An input stands in it as {NAME}, and likewise in endpointUrl.
+	Command         string   `json:"command,omitempty"`
+	Deprecated      bool     `json:"deprecated,omitempty"`
+	Description     string   `json:"description"`
+	EndpointURL     string   `json:"endpointUrl,omitempty"`
+	EnvVarsRequired []string `json:"envVarsRequired,omitempty"`
+
+	// ID SOURCE:NAME, or for a preset, its id.
+	ID string `json:"id"`
+
+	// IsVerified It is a preset, Smithery verified it, or Glama calls its author official.
+	IsVerified        bool   `json:"isVerified"`
+	Language          string `json:"language,omitempty"`
+	License           string `json:"license,omitempty"`
+	Name              string `json:"name"`
+	Owner             string `json:"owner,omitempty"`
+	RepoURL           string `json:"repoUrl,omitempty"`
+	RequiresAuthToken *bool  `json:"requiresAuthToken,omitempty"`
+
+	// Scope cloud or local.
+	Scope  string   `json:"scope,omitempty"`
+	Source string   `json:"source"`
+	Tags   []string `json:"tags,omitempty"`
+
+	// Transport SSE or STDIO.
+	Transport *Transport `json:"transport"`
+
+	// Uses Smithery's count of connections.
+	Uses       *int   `json:"uses,omitempty"`
+	Version    string `json:"version,omitempty"`
+	WebsiteURL string `json:"websiteUrl,omitempty"`
+}
+
+// DirectoryLink defines model for DirectoryLink.
+type DirectoryLink struct {
+	ID         string `json:"id"`
+	IsVerified bool   `json:"isVerified"`
+	Source     string `json:"source"`
+}
+
+// DirectoryPage defines model for DirectoryPage.
+type DirectoryPage struct {
+	Data       []DirectoryEntry `json:"data"`
+	Pagination Pagination       `json:"pagination"`
+
+	// Sources How many entries the gateway holds of each source.
+	Sources DirectoryCounts `json:"sources"`
+	States  SourceStates    `json:"states"`
+	Success bool            `json:"success"`
+
+	// Total The matches on all pages.
+	Total int `json:"total"`
+}
+
 // DocumentServer defines model for DocumentServer.
 type DocumentServer struct {
 	Description string `json:"description,omitempty"`
@@ -992,6 +1439,21 @@ type DocumentSource struct {
 
 	// SpecURL Where the document is. It is fetched unless `rawSpec` is given, and has 15 seconds to begin.
 	SpecURL *SpecURL `json:"specUrl,omitempty"`
+}
+
+// DocumentationDimension The tools' descriptions and the repository's README.
+type DocumentationDimension struct {
+	// Evidence What was measured, or why nothing was.
+	Evidence QualityEvidence `json:"evidence"`
+	Grade    QualityGrade    `json:"grade"`
+
+	// HasExamples Whether the README has a block of code.
+	HasExamples *bool `json:"hasExamples"`
+	HasReadme   *bool `json:"hasReadme"`
+
+	// Measured If false there was no evidence, and the score is the neutral 75.
+	Measured QualityMeasured `json:"measured"`
+	Score    QualityScore    `json:"score"`
 }
 
 // DoneReply defines model for DoneReply.
@@ -1041,6 +1503,28 @@ type Endpoint struct {
 	ServerURL string   `json:"serverUrl,omitempty"`
 	Summary   string   `json:"summary,omitempty"`
 	Tags      []string `json:"tags,omitempty"`
+}
+
+// EndpointHealth defines model for EndpointHealth.
+type EndpointHealth struct {
+	// EndpointURL The URL, with its credentials masked.
+	EndpointURL string `json:"endpointUrl"`
+	Error       string `json:"error,omitempty"`
+
+	// LatencyMs The mean of three pings, or else the time until the probe failed.
+	LatencyMs int64 `json:"latencyMs"`
+
+	// NeedsSignIn It answered 401.
+	NeedsSignIn     bool   `json:"needsSignIn"`
+	ProtocolVersion string `json:"protocolVersion,omitempty"`
+	ServerName      string `json:"serverName,omitempty"`
+
+	// Status `healthy` speaks MCP promptly. `degraded` answers HTTP, but is slow, wants a sign-in, fails or is no MCP server. `unreachable` gave no answer, or has an address that the caller may not reach.
+	Status ProbeStatus `json:"status"`
+
+	// StatusCode The HTTP status, or 0 if there was none.
+	StatusCode int  `json:"statusCode"`
+	ToolCount  *int `json:"toolCount,omitempty"`
 }
 
 // EndpointTest `arguments` are the tool's own, or are grouped under path, query, header, cookie and body.
@@ -1116,6 +1600,18 @@ type FailureReply struct {
 	Error   ErrorDetail `json:"error"`
 	Success bool        `json:"success"`
 }
+
+// FindingPlace defines model for FindingPlace.
+type FindingPlace struct {
+	// Detail It may quote the server, with hidden characters spelt out.
+	Detail string `json:"detail"`
+
+	// Tool Absent if it concerns the server as a whole.
+	Tool string `json:"tool,omitempty"`
+}
+
+// FindingSeverity A `danger` caps the overall score at 59.
+type FindingSeverity string
 
 // Grant What a user allowed one client, or what an organization's own client uses.
 type Grant struct {
@@ -1434,6 +1930,19 @@ type KeySet struct {
 	Keys []RawObject `json:"keys"`
 }
 
+// LatencyDimension How fast a remote server answers a ping.
+type LatencyDimension struct {
+	AvgMs *int64 `json:"avgMs"`
+
+	// Evidence What was measured, or why nothing was.
+	Evidence QualityEvidence `json:"evidence"`
+	Grade    QualityGrade    `json:"grade"`
+
+	// Measured If false there was no evidence, and the score is the neutral 75.
+	Measured QualityMeasured `json:"measured"`
+	Score    QualityScore    `json:"score"`
+}
+
 // Link defines model for Link.
 type Link struct {
 	ExpiresAt time.Time `json:"expiresAt"`
@@ -1507,6 +2016,23 @@ type LogPage struct {
 	// NextCursor Absent on the last page.
 	NextCursor string `json:"nextCursor,omitempty"`
 	Success    bool   `json:"success"`
+}
+
+// MaintenanceDimension How lately the repository was worked on.
+type MaintenanceDimension struct {
+	// CommitFrequency Always null, since commits are not counted.
+	CommitFrequency *string `json:"commitFrequency"`
+
+	// Evidence What was measured, or why nothing was.
+	Evidence QualityEvidence `json:"evidence"`
+	Grade    QualityGrade    `json:"grade"`
+
+	// LastUpdated The last push.
+	LastUpdated *time.Time `json:"lastUpdated"`
+
+	// Measured If false there was no evidence, and the score is the neutral 75.
+	Measured QualityMeasured `json:"measured"`
+	Score    QualityScore    `json:"score"`
 }
 
 // McpFault defines model for McpFault.
@@ -1678,7 +2204,7 @@ type NewServer struct {
 	CallTimeout *CallTimeout `json:"callTimeout,omitempty"`
 
 	// Command For STDIO, 3 to 500 characters, split into words at spaces outside quotes. No shell sees it. SSE ignores it.
-	Command *Command `json:"command,omitempty"`
+	Command *Command `json:"command"`
 
 	// ConnectOnCreate The default is false.
 	ConnectOnCreate *bool `json:"connectOnCreate,omitempty"`
@@ -1687,13 +2213,13 @@ type NewServer struct {
 	Cwd *Cwd `json:"cwd,omitempty"`
 
 	// EndpointURL For SSE, an http or https URL of at most 2,000 characters. STDIO ignores it.
-	EndpointURL *EndpointURL `json:"endpointUrl,omitempty"`
+	EndpointURL *EndpointURL `json:"endpointUrl"`
 
 	// Env For STDIO, variables added to the few that a child inherits.
 	Env *Env `json:"env,omitempty"`
 
 	// Headers For SSE, sent with each request. For STDIO, another name for `env`. In a value, {{user.NAME}} stands for a secret that each user sets for themselves.
-	Headers *Headers `json:"headers,omitempty"`
+	Headers *Headers `json:"headers"`
 
 	// IdleTimeout Seconds without use before the child or session is stopped; 0 means never. The default is 600.
 	IdleTimeout *IdleTimeout `json:"idleTimeout,omitempty"`
@@ -1704,6 +2230,9 @@ type NewServer struct {
 
 	// OrganizationID Absent means personal.
 	OrganizationID *string `json:"organizationId,omitempty"`
+
+	// PublicOnly For a URL that a stranger wrote. It may lead to no private address, even if an operator sends it.
+	PublicOnly bool `json:"publicOnly,omitempty"`
 
 	// Roots Offer clients' roots to a server of a handshake revision, with one child or session for each set of roots. Only an operator may set it.
 	Roots *Roots `json:"roots,omitempty"`
@@ -1806,6 +2335,23 @@ type OrganizationSettings struct {
 	Name string `json:"name"`
 }
 
+// Pagination defines model for Pagination.
+type Pagination struct {
+	// CurrentPage The same as page.
+	CurrentPage int `json:"currentPage"`
+
+	// FromCache For Smithery's lists: the copy is older than this request.
+	FromCache *bool `json:"fromCache,omitempty"`
+	HasMore   bool  `json:"hasMore"`
+
+	// Limit The same as pageSize.
+	Limit      int `json:"limit"`
+	Page       int `json:"page"`
+	PageSize   int `json:"pageSize"`
+	TotalCount int `json:"totalCount"`
+	TotalPages int `json:"totalPages"`
+}
+
 // Parameter defines model for Parameter.
 type Parameter struct {
 	AllowReserved bool `json:"allowReserved,omitempty"`
@@ -1850,10 +2396,119 @@ type ParseResult struct {
 	Warnings []ImportNote     `json:"warnings"`
 }
 
+// Plan The definition is there once every required input has a value, and holds the values as they were sent. An entry of Composio or Arcade has none: its toolkit goes to that provider's own operation.
+type Plan struct {
+	Definition *NewServer `json:"definition,omitempty"`
+
+	// Entry Every field is what this one source said. What it did not say is absent or null.
+	Entry  DirectoryEntry `json:"entry"`
+	Inputs []PlanInput    `json:"inputs"`
+
+	// Name A name for the server.
+	Name string `json:"name"`
+
+	// Preview What would run or be contacted. A secret, and an input with no value yet, stands as {NAME}.
+	Preview PlanPreview `json:"preview"`
+	Toolkit string      `json:"toolkit,omitempty"`
+	Via     string      `json:"via"`
+
+	// Warning Set if the source could not be asked, so that the entry may be out of date.
+	Warning string    `json:"warning,omitempty"`
+	Ways    []PlanWay `json:"ways"`
+}
+
+// PlanInput defines model for PlanInput.
+type PlanInput struct {
+	Choices     []string `json:"choices,omitempty"`
+	Default     string   `json:"default,omitempty"`
+	Description string   `json:"description"`
+
+	// IsPath It names a file or a directory on the gateway's machine.
+	IsPath bool   `json:"isPath"`
+	Name   string `json:"name"`
+
+	// Required There is no definition without a value for it.
+	Required bool `json:"required"`
+	Secret   bool `json:"secret"`
+}
+
+// PlanPreview What would run or be contacted. A secret, and an input with no value yet, stands as {NAME}.
+type PlanPreview struct {
+	// Command Quoted as for a shell. None runs it.
+	Command     string            `json:"command,omitempty"`
+	EndpointURL string            `json:"endpointUrl,omitempty"`
+	Env         map[string]string `json:"env,omitempty"`
+	Headers     map[string]string `json:"headers,omitempty"`
+}
+
+// PlanReply defines model for PlanReply.
+type PlanReply struct {
+	// Data The definition is there once every required input has a value, and holds the values as they were sent. An entry of Composio or Arcade has none: its toolkit goes to that provider's own operation.
+	Data    Plan `json:"data"`
+	Success bool `json:"success"`
+}
+
+// PlanRequest defines model for PlanRequest.
+type PlanRequest struct {
+	ID string `json:"id"`
+
+	// Values By the names of the inputs.
+	Values map[string]string `json:"values,omitempty"`
+
+	// Via The name of one of the plan's ways. The default is the first that works.
+	Via string `json:"via,omitempty"`
+}
+
+// PlanWay defines model for PlanWay.
+type PlanWay struct {
+	Name string `json:"name"`
+
+	// Problem Why the gateway will not use it.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Preset An input stands in a value as {NAME}. For STDIO, the headers are the variables.
+type Preset struct {
+	Category          string            `json:"category"`
+	Command           string            `json:"command,omitempty"`
+	Description       string            `json:"description"`
+	EndpointURL       string            `json:"endpointUrl,omitempty"`
+	Headers           map[string]string `json:"headers,omitempty"`
+	ID                string            `json:"id"`
+	Name              string            `json:"name"`
+	RequiresAuthToken bool              `json:"requiresAuthToken"`
+
+	// Transport SSE means remote, over Streamable HTTP or HTTP+SSE. STDIO means a child process.
+	Transport Transport `json:"transport"`
+}
+
+// PresetList defines model for PresetList.
+type PresetList struct {
+	Data    []Preset `json:"data"`
+	Success bool     `json:"success"`
+}
+
 // Probe defines model for Probe.
 type Probe struct {
 	Status string `json:"status"`
 }
+
+// ProbeReply defines model for ProbeReply.
+type ProbeReply struct {
+	Data EndpointHealth `json:"data"`
+
+	// Reachable True unless the status is `unreachable`.
+	Reachable bool `json:"reachable"`
+	Success   bool `json:"success"`
+}
+
+// ProbeRequest defines model for ProbeRequest.
+type ProbeRequest struct {
+	EndpointURL string `json:"endpointUrl"`
+}
+
+// ProbeStatus `healthy` speaks MCP promptly. `degraded` answers HTTP, but is slow, wants a sign-in, fails or is no MCP server. `unreachable` gave no answer, or has an address that the caller may not reach.
+type ProbeStatus string
 
 // ProgressEvent defines model for ProgressEvent.
 type ProgressEvent struct {
@@ -1889,6 +2544,124 @@ type ProtectedResourceMetadata struct {
 	ResourceDocumentation  string   `json:"resource_documentation"`
 	ResourceName           string   `json:"resource_name"`
 	ScopesSupported        []string `json:"scopes_supported"`
+}
+
+// Quality defines model for Quality.
+type Quality struct {
+	Badges     []QualityBadge    `json:"badges"`
+	Dimensions QualityDimensions `json:"dimensions"`
+
+	// Findings The gravest come first.
+	Findings   []QualityFinding `json:"findings"`
+	LastScored time.Time        `json:"lastScored"`
+
+	// MeasuredPercent The weight of the dimensions that were measured.
+	MeasuredPercent int          `json:"measuredPercent"`
+	Overall         QualityGrade `json:"overall"`
+	OverallScore    QualityScore `json:"overallScore"`
+	ServerID        string       `json:"serverId"`
+}
+
+// QualityBadge defines model for QualityBadge.
+type QualityBadge struct {
+	Description string    `json:"description"`
+	EarnedAt    time.Time `json:"earnedAt"`
+
+	// Icon An emoji.
+	Icon string `json:"icon"`
+
+	// ID schema-star, community-favorite or high-uptime.
+	ID    string `json:"id"`
+	Label string `json:"label"`
+}
+
+// QualityDimensions defines model for QualityDimensions.
+type QualityDimensions struct {
+	// Community GitHub's counts for the repository.
+	Community CommunityDimension `json:"community"`
+
+	// Documentation The tools' descriptions and the repository's README.
+	Documentation DocumentationDimension `json:"documentation"`
+
+	// Latency How fast a remote server answers a ping.
+	Latency LatencyDimension `json:"latency"`
+
+	// Maintenance How lately the repository was worked on.
+	Maintenance MaintenanceDimension `json:"maintenance"`
+
+	// SchemaQuality How well the tools describe their input.
+	SchemaQuality SchemaDimension `json:"schemaQuality"`
+
+	// Uptime The share of this gateway's calls that the source answered.
+	Uptime UptimeDimension `json:"uptime"`
+}
+
+// QualityEvidence What was measured, or why nothing was.
+type QualityEvidence = string
+
+// QualityFinding defines model for QualityFinding.
+type QualityFinding struct {
+	// Code A name that programs can rely on, such as hidden-text.
+	Code string `json:"code"`
+
+	// Count In how many places it was found.
+	Count   int    `json:"count"`
+	Fix     string `json:"fix"`
+	Message string `json:"message"`
+
+	// Places The first 10 of them.
+	Places []FindingPlace `json:"places"`
+
+	// Severity A `danger` caps the overall score at 59.
+	Severity FindingSeverity `json:"severity"`
+}
+
+// QualityGrade defines model for QualityGrade.
+type QualityGrade string
+
+// QualityList defines model for QualityList.
+type QualityList struct {
+	Data    []Quality `json:"data"`
+	Success bool      `json:"success"`
+}
+
+// QualityMeasured If false there was no evidence, and the score is the neutral 75.
+type QualityMeasured = bool
+
+// QualityRequest defines model for QualityRequest.
+type QualityRequest struct {
+	Servers []QualitySubject `json:"servers"`
+}
+
+// QualityScore defines model for QualityScore.
+type QualityScore = int
+
+// QualitySubject If `id` is that of a server or a REST API that the caller sees, the gateway's own record of it is used, and of the other fields only `repoUrl`.
+type QualitySubject struct {
+	// CachedTools Tool definitions to check, unless the probe lists the server's own.
+	CachedTools []RawObject `json:"cachedTools,omitempty"`
+
+	// Description It counts for nothing.
+	Description *string `json:"description,omitempty"`
+
+	// EndpointURL The URL to probe.
+	EndpointURL string `json:"endpointUrl,omitempty"`
+	ID          string `json:"id"`
+
+	// IsVerified A claim, which counts for nothing.
+	IsVerified *bool `json:"isVerified,omitempty"`
+
+	// Name It counts for nothing.
+	Name *string `json:"name,omitempty"`
+
+	// RepoURL A repository on GitHub.
+	RepoURL string `json:"repoUrl,omitempty"`
+
+	// Stars A claim, which counts for nothing.
+	Stars *int `json:"stars,omitempty"`
+
+	// Transport With STDIO nothing is probed.
+	Transport string `json:"transport,omitempty"`
 }
 
 // RawEndpointTest defines model for RawEndpointTest.
@@ -1933,6 +2706,39 @@ type RefreshReply struct {
 	// Data `added`, `changed` and `removed` hold operation ids. The integration is in its brief form.
 	Data    RefreshOutcome `json:"data"`
 	Success bool           `json:"success"`
+}
+
+// Release defines model for Release.
+type Release struct {
+	Body        string     `json:"body"`
+	Name        string     `json:"name"`
+	PublishedAt *time.Time `json:"publishedAt"`
+	URL         string     `json:"url"`
+	Version     string     `json:"version"`
+}
+
+// Repository defines model for Repository.
+type Repository struct {
+	Archived *bool `json:"archived,omitempty"`
+	Forks    *int  `json:"forks,omitempty"`
+
+	// Found Null if GitHub gave no answer.
+	Found      *bool      `json:"found"`
+	Language   string     `json:"language,omitempty"`
+	License    string     `json:"license,omitempty"`
+	OpenIssues *int       `json:"openIssues,omitempty"`
+	PushedAt   *time.Time `json:"pushedAt,omitempty"`
+	Readme     *string    `json:"readme"`
+	Release    *Release   `json:"release"`
+	RepoURL    string     `json:"repoUrl"`
+	Stars      *int       `json:"stars,omitempty"`
+}
+
+// RepositoryReply defines model for RepositoryReply.
+type RepositoryReply struct {
+	Data    Repository   `json:"data"`
+	States  SourceStates `json:"states"`
+	Success bool         `json:"success"`
 }
 
 // RequestBody defines model for RequestBody.
@@ -1984,6 +2790,71 @@ type Role string
 // Roots Offer clients' roots to a server of a handshake revision, with one child or session for each set of roots. Only an operator may set it.
 type Roots = bool
 
+// Sample defines model for Sample.
+type Sample struct {
+	// Content Text needs `text`. An image or audio needs `data` and `mimeType`, and the role `user`.
+	Content SamplingContent `json:"content"`
+	Model   string          `json:"model"`
+	Role    SamplingRole    `json:"role"`
+
+	// StopReason Most endpoints do not say that they met a stop sequence, which then reads `end_turn`.
+	StopReason StopReason `json:"stopReason"`
+}
+
+// SampleReply defines model for SampleReply.
+type SampleReply struct {
+	Data    Sample `json:"data"`
+	Success bool   `json:"success"`
+}
+
+// SamplingContent Text needs `text`. An image or audio needs `data` and `mimeType`, and the role `user`.
+type SamplingContent struct {
+	// Data Base64.
+	Data     string              `json:"data,omitempty"`
+	MimeType string              `json:"mimeType,omitempty"`
+	Text     *string             `json:"text,omitempty"`
+	Type     SamplingContentType `json:"type"`
+}
+
+// SamplingContentType defines model for SamplingContentType.
+type SamplingContentType string
+
+// SamplingMessage defines model for SamplingMessage.
+type SamplingMessage struct {
+	// Content Text needs `text`. An image or audio needs `data` and `mimeType`, and the role `user`.
+	Content SamplingContent `json:"content"`
+	Role    SamplingRole    `json:"role"`
+}
+
+// SamplingRequest defines model for SamplingRequest.
+type SamplingRequest struct {
+	// MaxTokens Absent means 4,096.
+	MaxTokens     *int              `json:"maxTokens,omitempty"`
+	Messages      []SamplingMessage `json:"messages"`
+	StopSequences []string          `json:"stopSequences,omitempty"`
+	SystemPrompt  string            `json:"systemPrompt,omitempty"`
+
+	// Temperature Absent means the endpoint's default.
+	Temperature *float64 `json:"temperature,omitempty"`
+}
+
+// SamplingRole defines model for SamplingRole.
+type SamplingRole string
+
+// SchemaDimension How well the tools describe their input.
+type SchemaDimension struct {
+	// Details The messages of the findings that cost points.
+	Details []string `json:"details"`
+
+	// Evidence What was measured, or why nothing was.
+	Evidence QualityEvidence `json:"evidence"`
+	Grade    QualityGrade    `json:"grade"`
+
+	// Measured If false there was no evidence, and the score is the neutral 75.
+	Measured QualityMeasured `json:"measured"`
+	Score    QualityScore    `json:"score"`
+}
+
 // Server Credentials read `__REDACTED__`. A member who may not change the server sees only the program's name or the URL's origin.
 type Server struct {
 	// Approval Which calls are held for approval. The default is writes for a REST API, destructive for an organization's server and none for a personal one.
@@ -2010,7 +2881,10 @@ type Server struct {
 	Oauth          *UpstreamClient `json:"oauth,omitempty"`
 	OrganizationID *string         `json:"organizationId"`
 	Problems       []ListProblem   `json:"problems"`
-	Roots          bool            `json:"roots"`
+
+	// Provider Set for a server that uses the operator's key for composio or arcade. It cannot be edited or exported.
+	Provider string `json:"provider,omitempty"`
+	Roots    bool   `json:"roots"`
 
 	// SetupURL Set while the caller has yet to sign in or to give a secret. It is the page for that.
 	SetupURL SetupURL `json:"setupUrl,omitempty"`
@@ -2116,14 +2990,118 @@ type SetupURL = string
 // Shared All users share one child or session. By default each has their own.
 type Shared = bool
 
+// Skill No source states tools, steps, a rating, a difficulty or a time, so those are empty or null.
+type Skill struct {
+	Author        string  `json:"author"`
+	Category      *string `json:"category"`
+	Description   string  `json:"description"`
+	Difficulty    *string `json:"difficulty"`
+	EstimatedTime *string `json:"estimatedTime"`
+	ID            string  `json:"id"`
+
+	// Installs Smithery's count of activations.
+	Installs        *int     `json:"installs"`
+	IsVerified      bool     `json:"isVerified"`
+	Name            string   `json:"name"`
+	Rating          *float32 `json:"rating"`
+	RequiredServers []string `json:"requiredServers"`
+	RequiredTools   []string `json:"requiredTools"`
+	Source          string   `json:"source"`
+	SourceURL       string   `json:"sourceUrl,omitempty"`
+
+	// Stars Those of its repository.
+	Stars *int        `json:"stars"`
+	Steps []RawObject `json:"steps"`
+	Tags  []string    `json:"tags"`
+}
+
+// SkillPage defines model for SkillPage.
+type SkillPage struct {
+	Categories []CategoryCount `json:"categories"`
+	Data       []Skill         `json:"data"`
+	Pagination Pagination      `json:"pagination"`
+	States     SourceStates    `json:"states"`
+	Success    bool            `json:"success"`
+
+	// Total The skills on this page.
+	Total int `json:"total"`
+}
+
+// SmitheryItem A server or a skill, under Smithery's own names.
+type SmitheryItem struct {
+	BySmithery       *bool    `json:"bySmithery,omitempty"`
+	Categories       []string `json:"categories,omitempty"`
+	CreatedAt        string   `json:"createdAt,omitempty"`
+	Description      string   `json:"description"`
+	DisplayName      string   `json:"displayName"`
+	ExternalStars    *int     `json:"externalStars,omitempty"`
+	GitURL           string   `json:"gitUrl,omitempty"`
+	Homepage         string   `json:"homepage,omitempty"`
+	IconURL          string   `json:"iconUrl,omitempty"`
+	ID               string   `json:"id"`
+	IsDeployed       *bool    `json:"isDeployed,omitempty"`
+	Listed           *bool    `json:"listed,omitempty"`
+	Namespace        string   `json:"namespace,omitempty"`
+	QualifiedName    string   `json:"qualifiedName,omitempty"`
+	QualityScore     *float64 `json:"qualityScore,omitempty"`
+	Remote           *bool    `json:"remote,omitempty"`
+	Servers          []string `json:"servers,omitempty"`
+	Slug             string   `json:"slug,omitempty"`
+	TotalActivations *int     `json:"totalActivations,omitempty"`
+	UseCount         *int     `json:"useCount,omitempty"`
+	Verified         bool     `json:"verified"`
+}
+
+// SmitheryItems defines model for SmitheryItems.
+type SmitheryItems = []SmitheryItem
+
+// SmitheryReply defines model for SmitheryReply.
+type SmitheryReply struct {
+	Data       SmitheryReply_Data `json:"data"`
+	Pagination *Pagination        `json:"pagination,omitempty"`
+	States     SourceStates       `json:"states"`
+	Success    bool               `json:"success"`
+}
+
+// SmitheryReply_Data defines model for SmitheryReply.Data.
+type SmitheryReply_Data struct {
+	union json.RawMessage
+}
+
 // SourceName defines model for SourceName.
 type SourceName = string
+
+// SourceState How it stands with an outside service, and with the gateway's copy of what it said.
+type SourceState struct {
+	AgeSeconds *int `json:"ageSeconds"`
+
+	// Complete The copy holds all that the source listed.
+	Complete bool `json:"complete"`
+
+	// Entries How many the copy holds.
+	Entries   int        `json:"entries"`
+	FetchedAt *time.Time `json:"fetchedAt"`
+
+	// Message Why the state is not current.
+	Message string           `json:"message,omitempty"`
+	Source  string           `json:"source"`
+	State   SourceStateState `json:"state"`
+}
+
+// SourceStateState defines model for SourceState.State.
+type SourceStateState string
+
+// SourceStates defines model for SourceStates.
+type SourceStates = []SourceState
 
 // SpecFiles The text of the files that `rawSpec` refers to, by their paths from its own folder.
 type SpecFiles map[string]string
 
 // SpecURL Where the document is. It is fetched unless `rawSpec` is given, and has 15 seconds to begin.
 type SpecURL = string
+
+// StopReason Most endpoints do not say that they met a stop sequence, which then reads `end_turn`.
+type StopReason string
 
 // Style As in OpenAPI 3.2, with tabDelimited for Swagger's tsv.
 type Style string
@@ -2410,6 +3388,20 @@ type UpstreamClient struct {
 	Scope string `json:"scope,omitempty"`
 }
 
+// UptimeDimension The share of this gateway's calls that the source answered.
+type UptimeDimension struct {
+	Calls int `json:"calls"`
+
+	// Evidence What was measured, or why nothing was.
+	Evidence QualityEvidence `json:"evidence"`
+	Grade    QualityGrade    `json:"grade"`
+
+	// Measured If false there was no evidence, and the score is the neutral 75.
+	Measured QualityMeasured `json:"measured"`
+	Percent  *float64        `json:"percent"`
+	Score    QualityScore    `json:"score"`
+}
+
 // User defines model for User.
 type User struct {
 	CreatedAt time.Time `json:"createdAt"`
@@ -2487,8 +3479,14 @@ type OrganizationHeader = string
 // OrganizationQuery defines model for OrganizationQuery.
 type OrganizationQuery = string
 
+// Page defines model for Page.
+type Page = int
+
 // StreamSessionID defines model for StreamSessionId.
 type StreamSessionID = string
+
+// Words defines model for Words.
+type Words = string
 
 // Done defines model for Done.
 type Done = DoneReply
@@ -2716,6 +3714,36 @@ type ListCompositionRunsParams struct {
 	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
 }
 
+// SearchDirectoryParams defines parameters for SearchDirectory.
+type SearchDirectoryParams struct {
+	// Q Words that must all occur, in any case.
+	Q Words `form:"q,omitempty" json:"q,omitempty"`
+
+	// Category A category or a tag.
+	Category string `form:"category,omitempty" json:"category,omitempty"`
+
+	// Source curated, registry, smithery, glama, composio, arcade or mcp.so.
+	Source string `form:"source,omitempty" json:"source,omitempty"`
+
+	// Transport SSE or STDIO.
+	Transport string `form:"transport,omitempty" json:"transport,omitempty"`
+
+	// Language A language, which a package for its runtime also meets, or unknown.
+	Language string `form:"language,omitempty" json:"language,omitempty"`
+
+	// Page The first is 1.
+	Page *Page `form:"page,omitempty" json:"page,omitempty"`
+
+	// PageSize The default is 50, and more than 200 means 200.
+	PageSize *int `form:"pageSize,omitempty" json:"pageSize,omitempty"`
+}
+
+// GetRepositoryParams defines parameters for GetRepository.
+type GetRepositoryParams struct {
+	// Repo Its URL.
+	Repo string `form:"repo" json:"repo"`
+}
+
 // WorkflowMessagesEndSessionParams defines parameters for WorkflowMessagesEndSession.
 type WorkflowMessagesEndSessionParams struct {
 	// McpSessionID From the reply to `initialize`. Handshake revisions only.
@@ -2766,6 +3794,57 @@ type CreateServerParams struct {
 	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
 }
 
+// SearchSkillsParams defines parameters for SearchSkills.
+type SearchSkillsParams struct {
+	// Q Words that must all occur, in any case.
+	Q Words `form:"q,omitempty" json:"q,omitempty"`
+
+	// Category One of the reply's categories, or ALL.
+	Category string `form:"category,omitempty" json:"category,omitempty"`
+
+	// Difficulty No source states one, so any value but ALL matches nothing.
+	Difficulty string `form:"difficulty,omitempty" json:"difficulty,omitempty"`
+
+	// Source Only smithery lists skills. glama, mcp.so and composio are accepted.
+	Source string `form:"source,omitempty" json:"source,omitempty"`
+
+	// Page The first is 1.
+	Page *Page `form:"page,omitempty" json:"page,omitempty"`
+
+	// PageSize Clamped to 10 to 100. The default is 50.
+	PageSize *int `form:"pageSize,omitempty" json:"pageSize,omitempty"`
+}
+
+// BrowseSmitheryParams defines parameters for BrowseSmithery.
+type BrowseSmitheryParams struct {
+	// Action The default is list.
+	Action *BrowseSmitheryParamsAction `form:"action,omitempty" json:"action,omitempty"`
+
+	// QualifiedName Required for detail.
+	QualifiedName string `form:"qualifiedName,omitempty" json:"qualifiedName,omitempty"`
+
+	// Q Words that must all occur, in any case.
+	Q Words `form:"q,omitempty" json:"q,omitempty"`
+
+	// Type The default is servers.
+	Type *BrowseSmitheryParamsType `form:"type,omitempty" json:"type,omitempty"`
+
+	// FetchAll Sets pageSize to 5,000.
+	FetchAll bool `form:"fetchAll,omitempty" json:"fetchAll,omitempty"`
+
+	// Page The first is 1.
+	Page *Page `form:"page,omitempty" json:"page,omitempty"`
+
+	// PageSize The default is 50, and more than 200 means 200.
+	PageSize *int `form:"pageSize,omitempty" json:"pageSize,omitempty"`
+}
+
+// BrowseSmitheryParamsAction defines parameters for BrowseSmithery.
+type BrowseSmitheryParamsAction string
+
+// BrowseSmitheryParamsType defines parameters for BrowseSmithery.
+type BrowseSmitheryParamsType string
+
 // WorkflowSseEndSessionParams defines parameters for WorkflowSseEndSession.
 type WorkflowSseEndSessionParams struct {
 	// McpSessionID From the reply to `initialize`. Handshake revisions only.
@@ -2804,6 +3883,24 @@ type ListUpdatesParams struct {
 
 	// Limit A value above 200 counts as 200.
 	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
+// SearchApisParams defines parameters for SearchApis.
+type SearchApisParams struct {
+	// Q Words that must all occur, in any case.
+	Q Words `form:"q,omitempty" json:"q,omitempty"`
+
+	// Category One of the reply's categories, or ALL.
+	Category string `form:"category,omitempty" json:"category,omitempty"`
+
+	// Provider A part of the provider's name, or ALL.
+	Provider string `form:"provider,omitempty" json:"provider,omitempty"`
+
+	// Page The first is 1.
+	Page *Page `form:"page,omitempty" json:"page,omitempty"`
+
+	// Limit The default is 24, and more than 100 means 100.
+	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
 }
 
 // ListIntegrationsParams defines parameters for ListIntegrations.
@@ -3066,6 +4163,12 @@ type UpdateHostJSONRequestBody = HostChange
 // CreateKeyJSONRequestBody defines body for CreateKey for application/json ContentType.
 type CreateKeyJSONRequestBody = NewKey
 
+// ConnectArcadeJSONRequestBody defines body for ConnectArcade for application/json ContentType.
+type ConnectArcadeJSONRequestBody = ArcadeChoice
+
+// ConnectComposioJSONRequestBody defines body for ConnectComposio for application/json ContentType.
+type ConnectComposioJSONRequestBody = ComposioChoice
+
 // CreateCompositionJSONRequestBody defines body for CreateComposition for application/json ContentType.
 type CreateCompositionJSONRequestBody = NewComposition
 
@@ -3075,8 +4178,17 @@ type UpdateCompositionJSONRequestBody = CompositionChange
 // RunCompositionJSONRequestBody defines body for RunComposition for application/json ContentType.
 type RunCompositionJSONRequestBody = NewCompositionRun
 
+// ProbeEndpointJSONRequestBody defines body for ProbeEndpoint for application/json ContentType.
+type ProbeEndpointJSONRequestBody = ProbeRequest
+
+// PlanServerJSONRequestBody defines body for PlanServer for application/json ContentType.
+type PlanServerJSONRequestBody = PlanRequest
+
 // WorkflowMessagesRequestJSONRequestBody defines body for WorkflowMessagesRequest for application/json ContentType.
 type WorkflowMessagesRequestJSONRequestBody = JSONRPCPayload
+
+// ScoreQualityJSONRequestBody defines body for ScoreQuality for application/json ContentType.
+type ScoreQualityJSONRequestBody = QualityRequest
 
 // CreateServerJSONRequestBody defines body for CreateServer for application/json ContentType.
 type CreateServerJSONRequestBody = NewServer
@@ -3095,6 +4207,9 @@ type GetServerPromptJSONRequestBody = PromptRequest
 
 // ReadServerResourceJSONRequestBody defines body for ReadServerResource for application/json ContentType.
 type ReadServerResourceJSONRequestBody = ResourceRead
+
+// SampleModelJSONRequestBody defines body for SampleModel for application/json ContentType.
+type SampleModelJSONRequestBody = SamplingRequest
 
 // TestServerToolJSONRequestBody defines body for TestServerTool for application/json ContentType.
 type TestServerToolJSONRequestBody = ToolTest
@@ -3435,6 +4550,68 @@ func (t McpFault) MarshalJSON() ([]byte, error) {
 }
 
 func (t *McpFault) UnmarshalJSON(b []byte) error {
+	err := t.union.UnmarshalJSON(b)
+	return err
+}
+
+// AsSmitheryItems returns the union data inside the SmitheryReply_Data as a SmitheryItems
+func (t SmitheryReply_Data) AsSmitheryItems() (SmitheryItems, error) {
+	var body SmitheryItems
+	err := runtime.JSONUnmarshal(t.union, &body)
+	return body, err
+}
+
+// FromSmitheryItems overwrites any union data inside the SmitheryReply_Data as the provided SmitheryItems
+func (t *SmitheryReply_Data) FromSmitheryItems(v SmitheryItems) error {
+	b, err := runtime.JSONMarshal(v)
+	t.union = b
+	return err
+}
+
+// MergeSmitheryItems performs a merge with any union data inside the SmitheryReply_Data, using the provided SmitheryItems
+func (t *SmitheryReply_Data) MergeSmitheryItems(v SmitheryItems) error {
+	b, err := runtime.JSONMarshal(v)
+	if err != nil {
+		return err
+	}
+
+	merged, err := runtime.JSONMerge(t.union, b)
+	t.union = merged
+	return err
+}
+
+// AsRawObject returns the union data inside the SmitheryReply_Data as a RawObject
+func (t SmitheryReply_Data) AsRawObject() (RawObject, error) {
+	var body RawObject
+	err := runtime.JSONUnmarshal(t.union, &body)
+	return body, err
+}
+
+// FromRawObject overwrites any union data inside the SmitheryReply_Data as the provided RawObject
+func (t *SmitheryReply_Data) FromRawObject(v RawObject) error {
+	b, err := runtime.JSONMarshal(v)
+	t.union = b
+	return err
+}
+
+// MergeRawObject performs a merge with any union data inside the SmitheryReply_Data, using the provided RawObject
+func (t *SmitheryReply_Data) MergeRawObject(v RawObject) error {
+	b, err := runtime.JSONMarshal(v)
+	if err != nil {
+		return err
+	}
+
+	merged, err := runtime.JSONMerge(t.union, b)
+	t.union = merged
+	return err
+}
+
+func (t SmitheryReply_Data) MarshalJSON() ([]byte, error) {
+	b, err := t.union.MarshalJSON()
+	return b, err
+}
+
+func (t *SmitheryReply_Data) UnmarshalJSON(b []byte) error {
 	err := t.union.UnmarshalJSON(b)
 	return err
 }

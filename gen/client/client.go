@@ -385,6 +385,52 @@ type ClientInterface interface {
 	// Corresponds with GET /api/logs/follow (the `FollowLogs` operationId).
 	FollowLogs(ctx context.Context, params *FollowLogsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListArcadeToolkits List Arcade's toolkits
+	//
+	// Corresponds with GET /api/mcp/arcade (the `ListArcadeToolkits` operationId).
+	ListArcadeToolkits(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ConnectArcadeWithBody Register one of the operator's Arcade gateways as the caller's own server
+	//
+	// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/mcp/arcade (the `ConnectArcade` operationId).
+	ConnectArcadeWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ConnectArcade Register one of the operator's Arcade gateways as the caller's own server
+	//
+	// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/mcp/arcade (the `ConnectArcade` operationId).
+	ConnectArcade(ctx context.Context, body ConnectArcadeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListComposioToolkits List Composio's toolkits
+	//
+	// Corresponds with GET /api/mcp/composio (the `ListComposioToolkits` operationId).
+	ListComposioToolkits(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ConnectComposioWithBody Open a Composio session for the caller, and register it as their own server
+	//
+	// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/mcp/composio (the `ConnectComposio` operationId).
+	ConnectComposioWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ConnectComposio Open a Composio session for the caller, and register it as their own server
+	//
+	// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/mcp/composio (the `ConnectComposio` operationId).
+	ConnectComposio(ctx context.Context, body ConnectComposioJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListCompositions List compositions, last changed first
 	//
 	// Corresponds with GET /api/mcp/compositions (the `ListCompositions` operationId).
@@ -474,6 +520,54 @@ type ClientInterface interface {
 	// Corresponds with POST /api/mcp/compositions/{id}/runs/{itemId}/cancel (the `CancelCompositionRun` operationId).
 	CancelCompositionRun(ctx context.Context, id ID, itemID ItemID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// SearchDirectory Find MCP servers
+	//
+	// It searches the gateway's copies of the sources, which it fetches on first use. A source's failure shows in `states`, and never fails the reply. Filters ignore case, and ALL is the same as none.
+	//
+	// Corresponds with GET /api/mcp/directory (the `SearchDirectory` operationId).
+	SearchDirectory(ctx context.Context, params *SearchDirectoryParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetRepository Read a public GitHub repository's README and latest release
+	//
+	// Corresponds with GET /api/mcp/directory/github (the `GetRepository` operationId).
+	GetRepository(ctx context.Context, params *GetRepositoryParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ProbeEndpointWithBody Speak MCP to a URL, and store nothing
+	//
+	// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+	ProbeEndpointWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ProbeEndpoint Speak MCP to a URL, and store nothing
+	//
+	// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+	ProbeEndpoint(ctx context.Context, body ProbeEndpointJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PlanServerWithBody Turn an entry into a server's definition
+	//
+	// It stores and starts nothing. Ask without values to learn the inputs, ask again with them, show the preview, and send the definition to createServer.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/mcp/directory/plan (the `PlanServer` operationId).
+	PlanServerWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PlanServer Turn an entry into a server's definition
+	//
+	// It stores and starts nothing. Ask without values to learn the inputs, ask again with them, show the preview, and send the definition to createServer.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/mcp/directory/plan (the `PlanServer` operationId).
+	PlanServer(ctx context.Context, body PlanServerJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// WorkflowMessagesEndSession End a session
 	//
 	// Corresponds with DELETE /api/mcp/messages (the `WorkflowMessagesEndSession` operationId).
@@ -499,6 +593,25 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /api/mcp/messages (the `WorkflowMessagesRequest` operationId).
 	WorkflowMessagesRequest(ctx context.Context, params *WorkflowMessagesRequestParams, body WorkflowMessagesRequestJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListPresets List the well-known servers that come with the gateway
+	//
+	// Corresponds with GET /api/mcp/presets (the `ListPresets` operationId).
+	ListPresets(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ScoreQualityWithBody Score servers from evidence, and store nothing
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+	ScoreQualityWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ScoreQuality Score servers from evidence, and store nothing
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+	ScoreQuality(ctx context.Context, body ScoreQualityJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListServers List servers, newest first
 	//
@@ -674,6 +787,24 @@ type ClientInterface interface {
 	// Corresponds with POST /api/mcp/servers/{id}/resources/read (the `ReadServerResource` operationId).
 	ReadServerResource(ctx context.Context, id ID, body ReadServerResourceJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// SampleModelWithBody Ask the gateway's model for a message
+	//
+	// The server must be connected, and is not contacted. A gateway with no model answers 503.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+	SampleModelWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SampleModel Ask the gateway's model for a message
+	//
+	// The server must be connected, and is not contacted. A gateway with no model answers 503.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+	SampleModel(ctx context.Context, id ID, body SampleModelJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// TestServerToolWithBody Call one of a connected server's tools by its own name
 	//
 	// Takes any type of body and a specified content type.
@@ -687,6 +818,16 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /api/mcp/servers/{id}/test (the `TestServerTool` operationId).
 	TestServerTool(ctx context.Context, id ID, body TestServerToolJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SearchSkills Find skills
+	//
+	// Corresponds with GET /api/mcp/skills-feed (the `SearchSkills` operationId).
+	SearchSkills(ctx context.Context, params *SearchSkillsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// BrowseSmithery List Smithery's servers or skills in its own terms, or read one server
+	//
+	// Corresponds with GET /api/mcp/smithery (the `BrowseSmithery` operationId).
+	BrowseSmithery(ctx context.Context, params *BrowseSmitheryParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// WorkflowSseEndSession End a session
 	//
@@ -743,6 +884,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /api/me (the `GetMe` operationId).
 	GetMe(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SearchApis Find OpenAPI documents in APIs.guru
+	//
+	// Corresponds with GET /api/openapi/directory (the `SearchApis` operationId).
+	SearchApis(ctx context.Context, params *SearchApisParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListIntegrations List REST APIs, last changed first, without their documents
 	//
@@ -1992,6 +2138,112 @@ func (c *Client) FollowLogs(ctx context.Context, params *FollowLogsParams, reqEd
 	return c.Client.Do(req)
 }
 
+// ListArcadeToolkits List Arcade's toolkits
+//
+// Corresponds with GET /api/mcp/arcade (the `ListArcadeToolkits` operationId).
+func (c *Client) ListArcadeToolkits(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListArcadeToolkitsRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ConnectArcadeWithBody Register one of the operator's Arcade gateways as the caller's own server
+//
+// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/mcp/arcade (the `ConnectArcade` operationId).
+func (c *Client) ConnectArcadeWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewConnectArcadeRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ConnectArcade Register one of the operator's Arcade gateways as the caller's own server
+//
+// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/mcp/arcade (the `ConnectArcade` operationId).
+func (c *Client) ConnectArcade(ctx context.Context, body ConnectArcadeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewConnectArcadeRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListComposioToolkits List Composio's toolkits
+//
+// Corresponds with GET /api/mcp/composio (the `ListComposioToolkits` operationId).
+func (c *Client) ListComposioToolkits(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListComposioToolkitsRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ConnectComposioWithBody Open a Composio session for the caller, and register it as their own server
+//
+// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/mcp/composio (the `ConnectComposio` operationId).
+func (c *Client) ConnectComposioWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewConnectComposioRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ConnectComposio Open a Composio session for the caller, and register it as their own server
+//
+// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/mcp/composio (the `ConnectComposio` operationId).
+func (c *Client) ConnectComposio(ctx context.Context, body ConnectComposioJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewConnectComposioRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListCompositions List compositions, last changed first
 //
 // Corresponds with GET /api/mcp/compositions (the `ListCompositions` operationId).
@@ -2211,6 +2463,114 @@ func (c *Client) CancelCompositionRun(ctx context.Context, id ID, itemID ItemID,
 	return c.Client.Do(req)
 }
 
+// SearchDirectory Find MCP servers
+//
+// It searches the gateway's copies of the sources, which it fetches on first use. A source's failure shows in `states`, and never fails the reply. Filters ignore case, and ALL is the same as none.
+//
+// Corresponds with GET /api/mcp/directory (the `SearchDirectory` operationId).
+func (c *Client) SearchDirectory(ctx context.Context, params *SearchDirectoryParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSearchDirectoryRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetRepository Read a public GitHub repository's README and latest release
+//
+// Corresponds with GET /api/mcp/directory/github (the `GetRepository` operationId).
+func (c *Client) GetRepository(ctx context.Context, params *GetRepositoryParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetRepositoryRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ProbeEndpointWithBody Speak MCP to a URL, and store nothing
+//
+// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+func (c *Client) ProbeEndpointWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewProbeEndpointRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ProbeEndpoint Speak MCP to a URL, and store nothing
+//
+// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+func (c *Client) ProbeEndpoint(ctx context.Context, body ProbeEndpointJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewProbeEndpointRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PlanServerWithBody Turn an entry into a server's definition
+//
+// It stores and starts nothing. Ask without values to learn the inputs, ask again with them, show the preview, and send the definition to createServer.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/mcp/directory/plan (the `PlanServer` operationId).
+func (c *Client) PlanServerWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPlanServerRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PlanServer Turn an entry into a server's definition
+//
+// It stores and starts nothing. Ask without values to learn the inputs, ask again with them, show the preview, and send the definition to createServer.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/mcp/directory/plan (the `PlanServer` operationId).
+func (c *Client) PlanServer(ctx context.Context, body PlanServerJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPlanServerRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // WorkflowMessagesEndSession End a session
 //
 // Corresponds with DELETE /api/mcp/messages (the `WorkflowMessagesEndSession` operationId).
@@ -2267,6 +2627,55 @@ func (c *Client) WorkflowMessagesRequestWithBody(ctx context.Context, params *Wo
 // Corresponds with POST /api/mcp/messages (the `WorkflowMessagesRequest` operationId).
 func (c *Client) WorkflowMessagesRequest(ctx context.Context, params *WorkflowMessagesRequestParams, body WorkflowMessagesRequestJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewWorkflowMessagesRequestRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListPresets List the well-known servers that come with the gateway
+//
+// Corresponds with GET /api/mcp/presets (the `ListPresets` operationId).
+func (c *Client) ListPresets(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListPresetsRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ScoreQualityWithBody Score servers from evidence, and store nothing
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+func (c *Client) ScoreQualityWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewScoreQualityRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ScoreQuality Score servers from evidence, and store nothing
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+func (c *Client) ScoreQuality(ctx context.Context, body ScoreQualityJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewScoreQualityRequest(c.Server, body)
 	if err != nil {
 		return nil, err
 	}
@@ -2691,6 +3100,44 @@ func (c *Client) ReadServerResource(ctx context.Context, id ID, body ReadServerR
 	return c.Client.Do(req)
 }
 
+// SampleModelWithBody Ask the gateway's model for a message
+//
+// The server must be connected, and is not contacted. A gateway with no model answers 503.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+func (c *Client) SampleModelWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSampleModelRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SampleModel Ask the gateway's model for a message
+//
+// The server must be connected, and is not contacted. A gateway with no model answers 503.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+func (c *Client) SampleModel(ctx context.Context, id ID, body SampleModelJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSampleModelRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // TestServerToolWithBody Call one of a connected server's tools by its own name
 //
 // Takes any type of body and a specified content type.
@@ -2715,6 +3162,36 @@ func (c *Client) TestServerToolWithBody(ctx context.Context, id ID, contentType 
 // Corresponds with POST /api/mcp/servers/{id}/test (the `TestServerTool` operationId).
 func (c *Client) TestServerTool(ctx context.Context, id ID, body TestServerToolJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewTestServerToolRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SearchSkills Find skills
+//
+// Corresponds with GET /api/mcp/skills-feed (the `SearchSkills` operationId).
+func (c *Client) SearchSkills(ctx context.Context, params *SearchSkillsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSearchSkillsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// BrowseSmithery List Smithery's servers or skills in its own terms, or read one server
+//
+// Corresponds with GET /api/mcp/smithery (the `BrowseSmithery` operationId).
+func (c *Client) BrowseSmithery(ctx context.Context, params *BrowseSmitheryParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewBrowseSmitheryRequest(c.Server, params)
 	if err != nil {
 		return nil, err
 	}
@@ -2851,6 +3328,21 @@ func (c *Client) ApplyUpdate(ctx context.Context, body ApplyUpdateJSONRequestBod
 // Corresponds with GET /api/me (the `GetMe` operationId).
 func (c *Client) GetMe(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetMeRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SearchApis Find OpenAPI documents in APIs.guru
+//
+// Corresponds with GET /api/openapi/directory (the `SearchApis` operationId).
+func (c *Client) SearchApis(ctx context.Context, params *SearchApisParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSearchApisRequest(c.Server, params)
 	if err != nil {
 		return nil, err
 	}
@@ -5939,6 +6431,140 @@ func NewFollowLogsRequest(server string, params *FollowLogsParams) (*http.Reques
 	return req, nil
 }
 
+// NewListArcadeToolkitsRequest constructs an http.Request for the ListArcadeToolkits method
+func NewListArcadeToolkitsRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/arcade"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewConnectArcadeRequest calls the generic ConnectArcade builder with application/json body
+func NewConnectArcadeRequest(server string, body ConnectArcadeJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewConnectArcadeRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewConnectArcadeRequestWithBody constructs an http.Request for the ConnectArcade method, with any body, and a specified content type
+func NewConnectArcadeRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/arcade"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListComposioToolkitsRequest constructs an http.Request for the ListComposioToolkits method
+func NewListComposioToolkitsRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/composio"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewConnectComposioRequest calls the generic ConnectComposio builder with application/json body
+func NewConnectComposioRequest(server string, body ConnectComposioJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewConnectComposioRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewConnectComposioRequestWithBody constructs an http.Request for the ConnectComposio method, with any body, and a specified content type
+func NewConnectComposioRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/composio"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListCompositionsRequest constructs an http.Request for the ListCompositions method
 func NewListCompositionsRequest(server string, params *ListCompositionsParams) (*http.Request, error) {
 	var err error
@@ -6438,6 +7064,242 @@ func NewCancelCompositionRunRequest(server string, id ID, itemID ItemID) (*http.
 	return req, nil
 }
 
+// NewSearchDirectoryRequest constructs an http.Request for the SearchDirectory method
+func NewSearchDirectoryRequest(server string, params *SearchDirectoryParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/directory"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "category", params.Category, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "source", params.Source, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "transport", params.Transport, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "language", params.Language, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if params.Page != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "page", *params.Page, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.PageSize != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "pageSize", *params.PageSize, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetRepositoryRequest constructs an http.Request for the GetRepository method
+func NewGetRepositoryRequest(server string, params *GetRepositoryParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/directory/github"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "repo", params.Repo, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewProbeEndpointRequest calls the generic ProbeEndpoint builder with application/json body
+func NewProbeEndpointRequest(server string, body ProbeEndpointJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewProbeEndpointRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewProbeEndpointRequestWithBody constructs an http.Request for the ProbeEndpoint method, with any body, and a specified content type
+func NewProbeEndpointRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/directory/health"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewPlanServerRequest calls the generic PlanServer builder with application/json body
+func NewPlanServerRequest(server string, body PlanServerJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPlanServerRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewPlanServerRequestWithBody constructs an http.Request for the PlanServer method, with any body, and a specified content type
+func NewPlanServerRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/directory/plan"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewWorkflowMessagesEndSessionRequest constructs an http.Request for the WorkflowMessagesEndSession method
 func NewWorkflowMessagesEndSessionRequest(server string, params *WorkflowMessagesEndSessionParams) (*http.Request, error) {
 	var err error
@@ -6655,6 +7517,73 @@ func NewWorkflowMessagesRequestRequestWithBody(server string, params *WorkflowMe
 		}
 
 	}
+
+	return req, nil
+}
+
+// NewListPresetsRequest constructs an http.Request for the ListPresets method
+func NewListPresetsRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/presets"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewScoreQualityRequest calls the generic ScoreQuality builder with application/json body
+func NewScoreQualityRequest(server string, body ScoreQualityJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewScoreQualityRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewScoreQualityRequestWithBody constructs an http.Request for the ScoreQuality method, with any body, and a specified content type
+func NewScoreQualityRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/quality"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -7395,6 +8324,53 @@ func NewReadServerResourceRequestWithBody(server string, id ID, contentType stri
 	return req, nil
 }
 
+// NewSampleModelRequest calls the generic SampleModel builder with application/json body
+func NewSampleModelRequest(server string, id ID, body SampleModelJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSampleModelRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewSampleModelRequestWithBody constructs an http.Request for the SampleModel method, with any body, and a specified content type
+func NewSampleModelRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/servers/" + pathParam0 + "/sampling"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewTestServerToolRequest calls the generic TestServerTool builder with application/json body
 func NewTestServerToolRequest(server string, id ID, body TestServerToolJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -7438,6 +8414,218 @@ func NewTestServerToolRequestWithBody(server string, id ID, contentType string, 
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewSearchSkillsRequest constructs an http.Request for the SearchSkills method
+func NewSearchSkillsRequest(server string, params *SearchSkillsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/skills-feed"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "category", params.Category, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "difficulty", params.Difficulty, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "source", params.Source, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if params.Page != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "page", *params.Page, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.PageSize != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "pageSize", *params.PageSize, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewBrowseSmitheryRequest constructs an http.Request for the BrowseSmithery method
+func NewBrowseSmitheryRequest(server string, params *BrowseSmitheryParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/mcp/smithery"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Action != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "action", *params.Action, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "qualifiedName", params.QualifiedName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if params.Type != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "type", *params.Type, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fetchAll", params.FetchAll, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if params.Page != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "page", *params.Page, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.PageSize != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "pageSize", *params.PageSize, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -7810,6 +8998,96 @@ func NewGetMeRequest(server string) (*http.Request, error) {
 	queryURL, err := serverURL.Parse(operationPath)
 	if err != nil {
 		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewSearchApisRequest constructs an http.Request for the SearchApis method
+func NewSearchApisRequest(server string, params *SearchApisParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/openapi/directory"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "category", params.Category, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "provider", params.Provider, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if params.Page != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "page", *params.Page, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
@@ -11181,6 +12459,56 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /api/logs/follow (the `FollowLogs` operationId).
 	FollowLogsWithResponse(ctx context.Context, params *FollowLogsParams, reqEditors ...RequestEditorFn) (*FollowLogsResponse, error)
 
+	// ListArcadeToolkitsWithResponse List Arcade's toolkits
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/mcp/arcade (the `ListArcadeToolkits` operationId).
+	ListArcadeToolkitsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListArcadeToolkitsResponse, error)
+
+	// ConnectArcadeWithBodyWithResponse Register one of the operator's Arcade gateways as the caller's own server
+	//
+	// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/arcade (the `ConnectArcade` operationId).
+	ConnectArcadeWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ConnectArcadeResponse, error)
+
+	// ConnectArcadeWithResponse Register one of the operator's Arcade gateways as the caller's own server
+	//
+	// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/arcade (the `ConnectArcade` operationId).
+	ConnectArcadeWithResponse(ctx context.Context, body ConnectArcadeJSONRequestBody, reqEditors ...RequestEditorFn) (*ConnectArcadeResponse, error)
+
+	// ListComposioToolkitsWithResponse List Composio's toolkits
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/mcp/composio (the `ListComposioToolkits` operationId).
+	ListComposioToolkitsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListComposioToolkitsResponse, error)
+
+	// ConnectComposioWithBodyWithResponse Open a Composio session for the caller, and register it as their own server
+	//
+	// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/composio (the `ConnectComposio` operationId).
+	ConnectComposioWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ConnectComposioResponse, error)
+
+	// ConnectComposioWithResponse Open a Composio session for the caller, and register it as their own server
+	//
+	// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/composio (the `ConnectComposio` operationId).
+	ConnectComposioWithResponse(ctx context.Context, body ConnectComposioJSONRequestBody, reqEditors ...RequestEditorFn) (*ConnectComposioResponse, error)
+
 	// ListCompositionsWithResponse List compositions, last changed first
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -11284,6 +12612,58 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /api/mcp/compositions/{id}/runs/{itemId}/cancel (the `CancelCompositionRun` operationId).
 	CancelCompositionRunWithResponse(ctx context.Context, id ID, itemID ItemID, reqEditors ...RequestEditorFn) (*CancelCompositionRunResponse, error)
 
+	// SearchDirectoryWithResponse Find MCP servers
+	//
+	// It searches the gateway's copies of the sources, which it fetches on first use. A source's failure shows in `states`, and never fails the reply. Filters ignore case, and ALL is the same as none.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/mcp/directory (the `SearchDirectory` operationId).
+	SearchDirectoryWithResponse(ctx context.Context, params *SearchDirectoryParams, reqEditors ...RequestEditorFn) (*SearchDirectoryResponse, error)
+
+	// GetRepositoryWithResponse Read a public GitHub repository's README and latest release
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/mcp/directory/github (the `GetRepository` operationId).
+	GetRepositoryWithResponse(ctx context.Context, params *GetRepositoryParams, reqEditors ...RequestEditorFn) (*GetRepositoryResponse, error)
+
+	// ProbeEndpointWithBodyWithResponse Speak MCP to a URL, and store nothing
+	//
+	// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+	ProbeEndpointWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ProbeEndpointResponse, error)
+
+	// ProbeEndpointWithResponse Speak MCP to a URL, and store nothing
+	//
+	// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+	ProbeEndpointWithResponse(ctx context.Context, body ProbeEndpointJSONRequestBody, reqEditors ...RequestEditorFn) (*ProbeEndpointResponse, error)
+
+	// PlanServerWithBodyWithResponse Turn an entry into a server's definition
+	//
+	// It stores and starts nothing. Ask without values to learn the inputs, ask again with them, show the preview, and send the definition to createServer.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/directory/plan (the `PlanServer` operationId).
+	PlanServerWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PlanServerResponse, error)
+
+	// PlanServerWithResponse Turn an entry into a server's definition
+	//
+	// It stores and starts nothing. Ask without values to learn the inputs, ask again with them, show the preview, and send the definition to createServer.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/directory/plan (the `PlanServer` operationId).
+	PlanServerWithResponse(ctx context.Context, body PlanServerJSONRequestBody, reqEditors ...RequestEditorFn) (*PlanServerResponse, error)
+
 	// WorkflowMessagesEndSessionWithResponse End a session
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -11313,6 +12693,27 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /api/mcp/messages (the `WorkflowMessagesRequest` operationId).
 	WorkflowMessagesRequestWithResponse(ctx context.Context, params *WorkflowMessagesRequestParams, body WorkflowMessagesRequestJSONRequestBody, reqEditors ...RequestEditorFn) (*WorkflowMessagesRequestResponse, error)
+
+	// ListPresetsWithResponse List the well-known servers that come with the gateway
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/mcp/presets (the `ListPresets` operationId).
+	ListPresetsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListPresetsResponse, error)
+
+	// ScoreQualityWithBodyWithResponse Score servers from evidence, and store nothing
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+	ScoreQualityWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ScoreQualityResponse, error)
+
+	// ScoreQualityWithResponse Score servers from evidence, and store nothing
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+	ScoreQualityWithResponse(ctx context.Context, body ScoreQualityJSONRequestBody, reqEditors ...RequestEditorFn) (*ScoreQualityResponse, error)
 
 	// ListServersWithResponse List servers, newest first
 	//
@@ -11512,6 +12913,24 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /api/mcp/servers/{id}/resources/read (the `ReadServerResource` operationId).
 	ReadServerResourceWithResponse(ctx context.Context, id ID, body ReadServerResourceJSONRequestBody, reqEditors ...RequestEditorFn) (*ReadServerResourceResponse, error)
 
+	// SampleModelWithBodyWithResponse Ask the gateway's model for a message
+	//
+	// The server must be connected, and is not contacted. A gateway with no model answers 503.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+	SampleModelWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SampleModelResponse, error)
+
+	// SampleModelWithResponse Ask the gateway's model for a message
+	//
+	// The server must be connected, and is not contacted. A gateway with no model answers 503.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+	SampleModelWithResponse(ctx context.Context, id ID, body SampleModelJSONRequestBody, reqEditors ...RequestEditorFn) (*SampleModelResponse, error)
+
 	// TestServerToolWithBodyWithResponse Call one of a connected server's tools by its own name
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -11525,6 +12944,20 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /api/mcp/servers/{id}/test (the `TestServerTool` operationId).
 	TestServerToolWithResponse(ctx context.Context, id ID, body TestServerToolJSONRequestBody, reqEditors ...RequestEditorFn) (*TestServerToolResponse, error)
+
+	// SearchSkillsWithResponse Find skills
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/mcp/skills-feed (the `SearchSkills` operationId).
+	SearchSkillsWithResponse(ctx context.Context, params *SearchSkillsParams, reqEditors ...RequestEditorFn) (*SearchSkillsResponse, error)
+
+	// BrowseSmitheryWithResponse List Smithery's servers or skills in its own terms, or read one server
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/mcp/smithery (the `BrowseSmithery` operationId).
+	BrowseSmitheryWithResponse(ctx context.Context, params *BrowseSmitheryParams, reqEditors ...RequestEditorFn) (*BrowseSmitheryResponse, error)
 
 	// WorkflowSseEndSessionWithResponse End a session
 	//
@@ -11589,6 +13022,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /api/me (the `GetMe` operationId).
 	GetMeWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetMeResponse, error)
+
+	// SearchApisWithResponse Find OpenAPI documents in APIs.guru
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/openapi/directory (the `SearchApis` operationId).
+	SearchApisWithResponse(ctx context.Context, params *SearchApisParams, reqEditors ...RequestEditorFn) (*SearchApisResponse, error)
 
 	// ListIntegrationsWithResponse List REST APIs, last changed first, without their documents
 	//
@@ -13864,6 +15304,198 @@ func (r FollowLogsResponse) ContentType() string {
 	return ""
 }
 
+type ListArcadeToolkitsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ArcadeList
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListArcadeToolkitsResponse) GetJSON200() *ArcadeList {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ListArcadeToolkitsResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListArcadeToolkitsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListArcadeToolkitsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListArcadeToolkitsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListArcadeToolkitsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ConnectArcadeResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ArcadeReply
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ConnectArcadeResponse) GetJSON200() *ArcadeReply {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ConnectArcadeResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ConnectArcadeResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ConnectArcadeResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ConnectArcadeResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ConnectArcadeResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListComposioToolkitsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ComposioList
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListComposioToolkitsResponse) GetJSON200() *ComposioList {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ListComposioToolkitsResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListComposioToolkitsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListComposioToolkitsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListComposioToolkitsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListComposioToolkitsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ConnectComposioResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ComposioReply
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ConnectComposioResponse) GetJSON200() *ComposioReply {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ConnectComposioResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ConnectComposioResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ConnectComposioResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ConnectComposioResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ConnectComposioResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListCompositionsResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -14344,6 +15976,198 @@ func (r CancelCompositionRunResponse) ContentType() string {
 	return ""
 }
 
+type SearchDirectoryResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *DirectoryPage
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SearchDirectoryResponse) GetJSON200() *DirectoryPage {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r SearchDirectoryResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SearchDirectoryResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SearchDirectoryResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SearchDirectoryResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SearchDirectoryResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetRepositoryResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RepositoryReply
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetRepositoryResponse) GetJSON200() *RepositoryReply {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r GetRepositoryResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetRepositoryResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetRepositoryResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetRepositoryResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetRepositoryResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ProbeEndpointResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ProbeReply
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ProbeEndpointResponse) GetJSON200() *ProbeReply {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ProbeEndpointResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ProbeEndpointResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ProbeEndpointResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ProbeEndpointResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ProbeEndpointResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type PlanServerResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PlanReply
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r PlanServerResponse) GetJSON200() *PlanReply {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r PlanServerResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r PlanServerResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r PlanServerResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PlanServerResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r PlanServerResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 // WorkflowMessagesEndSessionResponse401Headers the declared response headers of an HTTP 401 response for WorkflowMessagesEndSession
 type WorkflowMessagesEndSessionResponse401Headers struct {
 	WWWAuthenticate string
@@ -14582,6 +16406,102 @@ func (r WorkflowMessagesRequestResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r WorkflowMessagesRequestResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListPresetsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PresetList
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListPresetsResponse) GetJSON200() *PresetList {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ListPresetsResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListPresetsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListPresetsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListPresetsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListPresetsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ScoreQualityResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *QualityList
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ScoreQualityResponse) GetJSON200() *QualityList {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ScoreQualityResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ScoreQualityResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ScoreQualityResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ScoreQualityResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ScoreQualityResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -15452,6 +17372,54 @@ func (r ReadServerResourceResponse) ContentType() string {
 	return ""
 }
 
+type SampleModelResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *SampleReply
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SampleModelResponse) GetJSON200() *SampleReply {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r SampleModelResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SampleModelResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SampleModelResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SampleModelResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SampleModelResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type TestServerToolResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -15494,6 +17462,102 @@ func (r TestServerToolResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r TestServerToolResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type SearchSkillsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *SkillPage
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SearchSkillsResponse) GetJSON200() *SkillPage {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r SearchSkillsResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SearchSkillsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SearchSkillsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SearchSkillsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SearchSkillsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type BrowseSmitheryResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *SmitheryReply
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r BrowseSmitheryResponse) GetJSON200() *SmitheryReply {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r BrowseSmitheryResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r BrowseSmitheryResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r BrowseSmitheryResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r BrowseSmitheryResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r BrowseSmitheryResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -15882,6 +17946,54 @@ func (r GetMeResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetMeResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type SearchApisResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *APIPage
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SearchApisResponse) GetJSON200() *APIPage {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r SearchApisResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SearchApisResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SearchApisResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SearchApisResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SearchApisResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -19689,6 +21801,92 @@ func (c *ClientWithResponses) FollowLogsWithResponse(ctx context.Context, params
 	return ParseFollowLogsResponse(rsp)
 }
 
+// ListArcadeToolkitsWithResponse List Arcade's toolkits
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/mcp/arcade (the `ListArcadeToolkits` operationId).
+func (c *ClientWithResponses) ListArcadeToolkitsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListArcadeToolkitsResponse, error) {
+	rsp, err := c.ListArcadeToolkits(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListArcadeToolkitsResponse(rsp)
+}
+
+// ConnectArcadeWithBodyWithResponse Register one of the operator's Arcade gateways as the caller's own server
+//
+// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/arcade (the `ConnectArcade` operationId).
+func (c *ClientWithResponses) ConnectArcadeWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ConnectArcadeResponse, error) {
+	rsp, err := c.ConnectArcadeWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseConnectArcadeResponse(rsp)
+}
+
+// ConnectArcadeWithResponse Register one of the operator's Arcade gateways as the caller's own server
+//
+// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/arcade (the `ConnectArcade` operationId).
+func (c *ClientWithResponses) ConnectArcadeWithResponse(ctx context.Context, body ConnectArcadeJSONRequestBody, reqEditors ...RequestEditorFn) (*ConnectArcadeResponse, error) {
+	rsp, err := c.ConnectArcade(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseConnectArcadeResponse(rsp)
+}
+
+// ListComposioToolkitsWithResponse List Composio's toolkits
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/mcp/composio (the `ListComposioToolkits` operationId).
+func (c *ClientWithResponses) ListComposioToolkitsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListComposioToolkitsResponse, error) {
+	rsp, err := c.ListComposioToolkits(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListComposioToolkitsResponse(rsp)
+}
+
+// ConnectComposioWithBodyWithResponse Open a Composio session for the caller, and register it as their own server
+//
+// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/composio (the `ConnectComposio` operationId).
+func (c *ClientWithResponses) ConnectComposioWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ConnectComposioResponse, error) {
+	rsp, err := c.ConnectComposioWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseConnectComposioResponse(rsp)
+}
+
+// ConnectComposioWithResponse Open a Composio session for the caller, and register it as their own server
+//
+// The server uses the operator's key, which no reply shows. Without a key the answer is 400.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/composio (the `ConnectComposio` operationId).
+func (c *ClientWithResponses) ConnectComposioWithResponse(ctx context.Context, body ConnectComposioJSONRequestBody, reqEditors ...RequestEditorFn) (*ConnectComposioResponse, error) {
+	rsp, err := c.ConnectComposio(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseConnectComposioResponse(rsp)
+}
+
 // ListCompositionsWithResponse List compositions, last changed first
 //
 // Returns a wrapper object for the known response body format(s).
@@ -19870,6 +22068,94 @@ func (c *ClientWithResponses) CancelCompositionRunWithResponse(ctx context.Conte
 	return ParseCancelCompositionRunResponse(rsp)
 }
 
+// SearchDirectoryWithResponse Find MCP servers
+//
+// It searches the gateway's copies of the sources, which it fetches on first use. A source's failure shows in `states`, and never fails the reply. Filters ignore case, and ALL is the same as none.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/mcp/directory (the `SearchDirectory` operationId).
+func (c *ClientWithResponses) SearchDirectoryWithResponse(ctx context.Context, params *SearchDirectoryParams, reqEditors ...RequestEditorFn) (*SearchDirectoryResponse, error) {
+	rsp, err := c.SearchDirectory(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSearchDirectoryResponse(rsp)
+}
+
+// GetRepositoryWithResponse Read a public GitHub repository's README and latest release
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/mcp/directory/github (the `GetRepository` operationId).
+func (c *ClientWithResponses) GetRepositoryWithResponse(ctx context.Context, params *GetRepositoryParams, reqEditors ...RequestEditorFn) (*GetRepositoryResponse, error) {
+	rsp, err := c.GetRepository(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetRepositoryResponse(rsp)
+}
+
+// ProbeEndpointWithBodyWithResponse Speak MCP to a URL, and store nothing
+//
+// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+func (c *ClientWithResponses) ProbeEndpointWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ProbeEndpointResponse, error) {
+	rsp, err := c.ProbeEndpointWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseProbeEndpointResponse(rsp)
+}
+
+// ProbeEndpointWithResponse Speak MCP to a URL, and store nothing
+//
+// It sends no credentials and calls no tool. The URL may lead only where the caller's servers may.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/directory/health (the `ProbeEndpoint` operationId).
+func (c *ClientWithResponses) ProbeEndpointWithResponse(ctx context.Context, body ProbeEndpointJSONRequestBody, reqEditors ...RequestEditorFn) (*ProbeEndpointResponse, error) {
+	rsp, err := c.ProbeEndpoint(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseProbeEndpointResponse(rsp)
+}
+
+// PlanServerWithBodyWithResponse Turn an entry into a server's definition
+//
+// It stores and starts nothing. Ask without values to learn the inputs, ask again with them, show the preview, and send the definition to createServer.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/directory/plan (the `PlanServer` operationId).
+func (c *ClientWithResponses) PlanServerWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PlanServerResponse, error) {
+	rsp, err := c.PlanServerWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePlanServerResponse(rsp)
+}
+
+// PlanServerWithResponse Turn an entry into a server's definition
+//
+// It stores and starts nothing. Ask without values to learn the inputs, ask again with them, show the preview, and send the definition to createServer.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/directory/plan (the `PlanServer` operationId).
+func (c *ClientWithResponses) PlanServerWithResponse(ctx context.Context, body PlanServerJSONRequestBody, reqEditors ...RequestEditorFn) (*PlanServerResponse, error) {
+	rsp, err := c.PlanServer(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePlanServerResponse(rsp)
+}
+
 // WorkflowMessagesEndSessionWithResponse End a session
 //
 // Returns a wrapper object for the known response body format(s).
@@ -19922,6 +22208,45 @@ func (c *ClientWithResponses) WorkflowMessagesRequestWithResponse(ctx context.Co
 		return nil, err
 	}
 	return ParseWorkflowMessagesRequestResponse(rsp)
+}
+
+// ListPresetsWithResponse List the well-known servers that come with the gateway
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/mcp/presets (the `ListPresets` operationId).
+func (c *ClientWithResponses) ListPresetsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListPresetsResponse, error) {
+	rsp, err := c.ListPresets(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListPresetsResponse(rsp)
+}
+
+// ScoreQualityWithBodyWithResponse Score servers from evidence, and store nothing
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+func (c *ClientWithResponses) ScoreQualityWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ScoreQualityResponse, error) {
+	rsp, err := c.ScoreQualityWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseScoreQualityResponse(rsp)
+}
+
+// ScoreQualityWithResponse Score servers from evidence, and store nothing
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/quality (the `ScoreQuality` operationId).
+func (c *ClientWithResponses) ScoreQualityWithResponse(ctx context.Context, body ScoreQualityJSONRequestBody, reqEditors ...RequestEditorFn) (*ScoreQualityResponse, error) {
+	rsp, err := c.ScoreQuality(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseScoreQualityResponse(rsp)
 }
 
 // ListServersWithResponse List servers, newest first
@@ -20266,6 +22591,36 @@ func (c *ClientWithResponses) ReadServerResourceWithResponse(ctx context.Context
 	return ParseReadServerResourceResponse(rsp)
 }
 
+// SampleModelWithBodyWithResponse Ask the gateway's model for a message
+//
+// The server must be connected, and is not contacted. A gateway with no model answers 503.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+func (c *ClientWithResponses) SampleModelWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SampleModelResponse, error) {
+	rsp, err := c.SampleModelWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSampleModelResponse(rsp)
+}
+
+// SampleModelWithResponse Ask the gateway's model for a message
+//
+// The server must be connected, and is not contacted. A gateway with no model answers 503.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/mcp/servers/{id}/sampling (the `SampleModel` operationId).
+func (c *ClientWithResponses) SampleModelWithResponse(ctx context.Context, id ID, body SampleModelJSONRequestBody, reqEditors ...RequestEditorFn) (*SampleModelResponse, error) {
+	rsp, err := c.SampleModel(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSampleModelResponse(rsp)
+}
+
 // TestServerToolWithBodyWithResponse Call one of a connected server's tools by its own name
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -20290,6 +22645,32 @@ func (c *ClientWithResponses) TestServerToolWithResponse(ctx context.Context, id
 		return nil, err
 	}
 	return ParseTestServerToolResponse(rsp)
+}
+
+// SearchSkillsWithResponse Find skills
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/mcp/skills-feed (the `SearchSkills` operationId).
+func (c *ClientWithResponses) SearchSkillsWithResponse(ctx context.Context, params *SearchSkillsParams, reqEditors ...RequestEditorFn) (*SearchSkillsResponse, error) {
+	rsp, err := c.SearchSkills(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSearchSkillsResponse(rsp)
+}
+
+// BrowseSmitheryWithResponse List Smithery's servers or skills in its own terms, or read one server
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/mcp/smithery (the `BrowseSmithery` operationId).
+func (c *ClientWithResponses) BrowseSmitheryWithResponse(ctx context.Context, params *BrowseSmitheryParams, reqEditors ...RequestEditorFn) (*BrowseSmitheryResponse, error) {
+	rsp, err := c.BrowseSmithery(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBrowseSmitheryResponse(rsp)
 }
 
 // WorkflowSseEndSessionWithResponse End a session
@@ -20402,6 +22783,19 @@ func (c *ClientWithResponses) GetMeWithResponse(ctx context.Context, reqEditors 
 		return nil, err
 	}
 	return ParseGetMeResponse(rsp)
+}
+
+// SearchApisWithResponse Find OpenAPI documents in APIs.guru
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/openapi/directory (the `SearchApis` operationId).
+func (c *ClientWithResponses) SearchApisWithResponse(ctx context.Context, params *SearchApisParams, reqEditors ...RequestEditorFn) (*SearchApisResponse, error) {
+	rsp, err := c.SearchApis(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSearchApisResponse(rsp)
 }
 
 // ListIntegrationsWithResponse List REST APIs, last changed first, without their documents
@@ -22590,6 +24984,138 @@ func ParseFollowLogsResponse(rsp *http.Response) (*FollowLogsResponse, error) {
 	return response, nil
 }
 
+// ParseListArcadeToolkitsResponse parses an HTTP response from a ListArcadeToolkitsWithResponse call
+func ParseListArcadeToolkitsResponse(rsp *http.Response) (*ListArcadeToolkitsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListArcadeToolkitsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ArcadeList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseConnectArcadeResponse parses an HTTP response from a ConnectArcadeWithResponse call
+func ParseConnectArcadeResponse(rsp *http.Response) (*ConnectArcadeResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ConnectArcadeResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ArcadeReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListComposioToolkitsResponse parses an HTTP response from a ListComposioToolkitsWithResponse call
+func ParseListComposioToolkitsResponse(rsp *http.Response) (*ListComposioToolkitsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListComposioToolkitsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ComposioList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseConnectComposioResponse parses an HTTP response from a ConnectComposioWithResponse call
+func ParseConnectComposioResponse(rsp *http.Response) (*ConnectComposioResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ConnectComposioResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ComposioReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListCompositionsResponse parses an HTTP response from a ListCompositionsWithResponse call
 func ParseListCompositionsResponse(rsp *http.Response) (*ListCompositionsResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -22903,6 +25429,138 @@ func ParseCancelCompositionRunResponse(rsp *http.Response) (*CancelCompositionRu
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest CompositionRunReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseSearchDirectoryResponse parses an HTTP response from a SearchDirectoryWithResponse call
+func ParseSearchDirectoryResponse(rsp *http.Response) (*SearchDirectoryResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SearchDirectoryResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest DirectoryPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetRepositoryResponse parses an HTTP response from a GetRepositoryWithResponse call
+func ParseGetRepositoryResponse(rsp *http.Response) (*GetRepositoryResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetRepositoryResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RepositoryReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseProbeEndpointResponse parses an HTTP response from a ProbeEndpointWithResponse call
+func ParseProbeEndpointResponse(rsp *http.Response) (*ProbeEndpointResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ProbeEndpointResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ProbeReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParsePlanServerResponse parses an HTTP response from a PlanServerWithResponse call
+func ParsePlanServerResponse(rsp *http.Response) (*PlanServerResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PlanServerResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PlanReply
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -23252,6 +25910,72 @@ func ParseWorkflowMessagesRequestResponse(rsp *http.Response) (*WorkflowMessages
 			headers.RetryAfter = value
 		}
 		response.Headers429 = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListPresetsResponse parses an HTTP response from a ListPresetsWithResponse call
+func ParseListPresetsResponse(rsp *http.Response) (*ListPresetsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListPresetsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PresetList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseScoreQualityResponse parses an HTTP response from a ScoreQualityWithResponse call
+func ParseScoreQualityResponse(rsp *http.Response) (*ScoreQualityResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ScoreQualityResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest QualityList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
 	}
 
 	return response, nil
@@ -23857,6 +26581,39 @@ func ParseReadServerResourceResponse(rsp *http.Response) (*ReadServerResourceRes
 	return response, nil
 }
 
+// ParseSampleModelResponse parses an HTTP response from a SampleModelWithResponse call
+func ParseSampleModelResponse(rsp *http.Response) (*SampleModelResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SampleModelResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest SampleReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseTestServerToolResponse parses an HTTP response from a TestServerToolWithResponse call
 func ParseTestServerToolResponse(rsp *http.Response) (*TestServerToolResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -23873,6 +26630,72 @@ func ParseTestServerToolResponse(rsp *http.Response) (*TestServerToolResponse, e
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest ToolTestReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseSearchSkillsResponse parses an HTTP response from a SearchSkillsWithResponse call
+func ParseSearchSkillsResponse(rsp *http.Response) (*SearchSkillsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SearchSkillsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest SkillPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseBrowseSmitheryResponse parses an HTTP response from a BrowseSmitheryWithResponse call
+func ParseBrowseSmitheryResponse(rsp *http.Response) (*BrowseSmitheryResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &BrowseSmitheryResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest SmitheryReply
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -24309,6 +27132,39 @@ func ParseGetMeResponse(rsp *http.Response) (*GetMeResponse, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest UserReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseSearchApisResponse parses an HTTP response from a SearchApisWithResponse call
+func ParseSearchApisResponse(rsp *http.Response) (*SearchApisResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SearchApisResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest APIPage
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

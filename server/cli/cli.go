@@ -23,13 +23,15 @@ type commands struct {
 	Data dataDir `env:"TOOLYARD_DATA" default:"${data}" type:"path" placeholder:"DIR" help:"The data directory (default ${default})."`
 
 	Serve       serveCommand        `cmd:"" help:"Run the gateway."`
-	Add         addCommand          `cmd:"" help:"Add a server or a REST API: add NAME -- COMMAND ARGS..., add NAME URL, or add NAME --openapi FILE_OR_URL."`
+	Find        findCommand         `cmd:"" help:"Search the directory of MCP servers and REST APIs."`
+	Add         addCommand          `cmd:"" help:"Add a server or a REST API: add NAME -- COMMAND ARGS..., add NAME URL, add NAME --openapi FILE_OR_URL, or add --from ID."`
 	Remove      removeCommand       `cmd:"" help:"Remove servers and REST APIs."`
 	Refresh     refreshCommand      `cmd:"" help:"Read the documents of REST APIs again."`
 	Connect     connectCommand      `cmd:"" help:"Start servers and offer their tools."`
 	Disconnect  disconnectCommand   `cmd:"" help:"Stop servers and withdraw their tools."`
 	Status      statusCommand       `cmd:"" help:"List the servers and REST APIs, or show one in detail."`
 	Updates     updateCommands      `cmd:"" help:"List, show and apply the changes in servers' tools."`
+	Quality     qualityCommand      `cmd:"" help:"Score the servers and REST APIs, or show what to fix in one."`
 	Approvals   approvalCommands    `cmd:"" help:"List and decide the calls that are held, and choose which are."`
 	Toolset     toolsetCommands     `cmd:"" help:"Manage chosen sets of tools, each with an endpoint of its own."`
 	Tools       toolsCommand        `cmd:"" help:"List or search the tools that clients see."`

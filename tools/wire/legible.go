@@ -20,9 +20,23 @@ func Legible(value Value) string {
 	} else {
 		_ = value.Compact(Lenient)
 	}
+	lines := strings.Split(string(value), "\n")
+	for i, line := range lines {
+		lines[i] = Revealed(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// IsVisible reports whether a person sees a character for what it is. Of white space, only the plain space counts.
+func IsVisible(r rune) bool {
+	return unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+}
+
+// Revealed writes each character that is not visible as JSON's escape for it.
+func Revealed(text string) string {
 	var shown strings.Builder
-	for _, r := range string(value) {
-		if r == '\n' || unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+	for _, r := range text {
+		if IsVisible(r) {
 			shown.WriteRune(r)
 			continue
 		}
