@@ -43,14 +43,8 @@ func (a *Approvals) present(caller *Caller, held store.Approval, names map[strin
 // ListApprovals returns the newest that the caller asked for or may decide. Unless all are wanted, it leaves
 // out those that neither wait nor allow anything.
 func (g *Gate) ListApprovals(ctx context.Context, caller *Caller, all bool) ([]api.Approval, error) {
-	owners := []string{caller.UserID}
-	for organizationID := range caller.Roles {
-		if caller.Manages(Owner(organizationID)) {
-			owners = append(owners, organizationID)
-		}
-	}
 	a := g.Approvals
-	found, err := a.Store.ApprovalsOf(ctx, caller.UserID, owners, !all, listedApprovals)
+	found, err := a.Store.ApprovalsOf(ctx, caller.UserID, caller.Managed(), !all, listedApprovals)
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +68,17 @@ func (g *Gate) ListApprovals(ctx context.Context, caller *Caller, all bool) ([]a
 		}
 	}
 	return list, err
+}
+
+// CountPending returns how many held calls wait for the caller's decision.
+func (g *Gate) CountPending(ctx context.Context, caller *Caller) (count int, _ error) {
+	open, err := g.Approvals.Store.ApprovalsOf(ctx, caller.UserID, caller.Managed(), true, listedApprovals)
+	for _, held := range open {
+		if caller.Manages(Owner(held.OwnerID)) && g.Approvals.statusOf(held) == store.ApprovalPending {
+			count++
+		}
+	}
+	return count, err
 }
 
 func (a *Approvals) findFor(ctx context.Context, caller *Caller, id string) (store.Approval, error) {

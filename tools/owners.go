@@ -37,6 +37,17 @@ func (c *Caller) Manages(owner Owner) bool {
 	return string(owner) == c.UserID || role == store.RoleOwner || role == store.RoleAdmin
 }
 
+// Managed returns the ids of the owners whose sources the caller manages, their own first.
+func (c *Caller) Managed() []string {
+	owners := []string{c.UserID}
+	for organizationID := range c.Roles {
+		if c.Manages(Owner(organizationID)) {
+			owners = append(owners, organizationID)
+		}
+	}
+	return owners
+}
+
 // HiddenCause is what a caller who does not manage a source is told of its failure.
 const HiddenCause = "it cannot be reached; the organization's admins can see why"
 

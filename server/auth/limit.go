@@ -55,7 +55,7 @@ func (l *Limiter) Take(credential *Credential, requests int, header http.Header)
 		return nil
 	}
 	header["Retry-After"] = counts[1:]
-	return tools.Errorf(tools.CodeRateLimited, "this key or connected client has reached its limit of %d requests a minute", l.limit).
+	return tools.Errorf(tools.CodeRateLimited, "this key, session or connected client has reached its limit of %d requests a minute", l.limit).
 		WithHint("Try again in %s s. The operator can raise the limit with --rate-limit.", counts[1])
 }
 

@@ -8,6 +8,15 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools"
 )
 
+const accountPath = "/account"
+
+func (c *Console) accountRoutes() []route {
+	return []route{
+		{path: accountPath, get: withAccount(c.showAccount), post: withAccount(c.changeAccount)},
+		{path: accountPath + "/grants/:id/revoke", post: signedIn(c.revokeGrant)},
+	}
+}
+
 // overview is all that a user's own page shows.
 type overview struct {
 	auth.Account
@@ -53,15 +62,15 @@ func (c *Console) changeAccount(v *visit) error {
 	if err != nil {
 		return c.renderAccount(v, err)
 	}
-	return v.redirect(accountPath + "?saved")
+	return v.done(accountPath, "Saved.")
 }
 
 func (c *Console) revokeGrant(v *visit) error {
-	act := tools.Act{Operation: "revokeGrant", IDs: []string{v.Param("id")}}
-	if err := v.record(act, func() error { return c.OAuth.RevokeGrant(v.ctx(), v.caller(), v.Param("id")) }); err != nil {
+	id := v.Param("id")
+	if err := v.change("revokeGrant", nil, func() error { return c.OAuth.RevokeGrant(v.ctx(), v.caller(), id) }, id); err != nil {
 		return c.renderAccount(v, err)
 	}
-	return v.redirect(accountPath)
+	return v.done(accountPath, "The client is disconnected.")
 }
 
 // reach says what a connected client may use.

@@ -7,12 +7,19 @@ import (
 
 const approvalsPath = "/approvals"
 
+func (c *Console) approvalRoutes() []route {
+	return []route{
+		{path: approvalsPath, get: signedIn(c.showApprovals)},
+		{path: tools.ApprovalPath + ":id", get: signedIn(c.showApproval), post: signedIn(c.decideApproval)},
+	}
+}
+
 func (c *Console) showApprovals(v *visit) error {
 	open, err := c.Gate.ListApprovals(v.ctx(), v.caller(), false)
 	if err != nil {
 		return err
 	}
-	return v.show(approvalsPage(open), nil)
+	return v.show(approvalsPage(v, open), nil)
 }
 
 func (c *Console) showApproval(v *visit) error { return c.renderApproval(v, nil) }

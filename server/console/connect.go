@@ -6,9 +6,18 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/personal"
+	"github.com/toolyard-mcp/toolyard/tools/upstream/signin"
 )
 
 const secretField = "secrets."
+
+func (c *Console) connectRoutes() []route {
+	return []route{
+		{path: personal.PagePath + ":id", get: signedIn(c.showConnection), post: signedIn(c.changeConnection)},
+		{path: signin.CallbackPath, get: signedIn(c.finishSignIn)},
+	}
+}
 
 func (c *Console) showConnection(v *visit) error { return c.renderConnection(v, v.Param("id"), nil) }
 
@@ -23,7 +32,7 @@ func (c *Console) renderConnection(v *visit, sourceID string, refusal error) err
 	if err != nil {
 		return err
 	} else if v.isForOther() {
-		return render(v.Context, http.StatusForbidden, otherAccountPage(v, me))
+		return v.render(http.StatusForbidden, otherAccountPage(v, me))
 	}
 	connection, err := c.Vault.Get(v.caller(), sourceID)
 	if err != nil {
@@ -41,7 +50,7 @@ func (c *Console) changeConnection(v *visit) (err error) {
 	case action == "sign-in":
 		next, err = c.Servers.BeginSignIn(v.ctx(), v.caller(), id)
 	case action == "forget":
-		err = v.record(personalAct("clearConnection", id), func() error { return c.Vault.Clear(v.ctx(), v.caller(), id) })
+		err = v.change("clearConnection", nil, func() error { return c.Vault.Clear(v.ctx(), v.caller(), id) }, id)
 	default:
 		err = c.saveSecrets(v, id)
 	}
@@ -59,10 +68,10 @@ func (c *Console) saveSecrets(v *visit, id string) error {
 		}
 	}
 	var saved api.Connection
-	err := v.record(personalAct("setConnectionSecrets", id), func() (err error) {
+	err := v.change("setConnectionSecrets", change, func() (err error) {
 		saved, err = c.Vault.SetSecrets(v.ctx(), v.caller(), id, change)
 		return err
-	})
+	}, id)
 	if err == nil && saved.Problem != "" {
 		return tools.Errorf(tools.CodeConnectFailed, "it is saved, but %s", saved.Problem)
 	}

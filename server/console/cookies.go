@@ -2,12 +2,9 @@ package console
 
 import (
 	"cmp"
-	"crypto/subtle"
-	"errors"
 	"net/http"
 	"net/url"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -22,7 +19,6 @@ const noteLife = time.Hour
 
 var (
 	errCrossSite = tools.Errorf(tools.CodeForbidden, "a signed-in browser may make this request only from the gateway's own pages")
-	errStaleForm = tools.Errorf(tools.CodeForbidden, "this form is from another sign-in").WithHint("Go back, reload the page and try again.")
 	// ownPath leaves out what a browser would read as another host, such as //host and /\host.
 	ownPath = regexp.MustCompile(`^/[a-z]`)
 )
@@ -72,14 +68,17 @@ func (c *Console) checkOrigin(request *http.Request) error {
 }
 
 // admit finds the session, and reads and checks a posted form.
-func (v *visit) admit() error {
+func (v *visit) admit(r route) error {
 	request := v.Request()
 	if cookie, err := request.Cookie(v.console.cookieName("")); err == nil {
 		if v.session, err = v.console.Accounts.Authenticator.Session(v.ctx(), cookie.Value); err == nil {
-			v.csrf = store.HashOf("form " + cookie.Value).String()
+			v.csrf, v.who = store.HashOf("form "+cookie.Value).String(), v.session.Caller
 		} else if !tools.HasCode(err, tools.CodeUnauthorized) {
 			return err
 		}
+	}
+	if chosen, err := request.Cookie(v.console.cookieName(organizationCookie)); err == nil && v.who.Roles[chosen.Value] != "" {
+		v.who.OrganizationID = chosen.Value
 	}
 	if request.Method == http.MethodGet {
 		return nil
@@ -87,34 +86,42 @@ func (v *visit) admit() error {
 	if err := v.console.checkOrigin(request); err != nil {
 		return err
 	}
-	request.Body = http.MaxBytesReader(v.Response(), request.Body, maxForm)
-	if err := request.ParseForm(); errors.As(err, new(*http.MaxBytesError)) {
-		return tools.Errorf(tools.CodeTooLarge, "the form is larger than the limit of %d KiB", maxForm>>10)
-	} else if err != nil {
-		return tools.Errorf(tools.CodeBadRequest, "the form cannot be read")
-	}
-	if v.form = request.PostForm; v.session != nil && subtle.ConstantTimeCompare([]byte(v.form.Get("csrf")), []byte(v.csrf)) != 1 {
-		return errStaleForm
-	}
-	return nil
+	return v.readForm(r)
 }
 
-// signedIn sends a stranger to sign in first.
-func signedIn(handle func(*visit) error) func(*visit) error {
+// signedIn is for a member's pages. Each request counts against the session's rate limit, as on the API.
+func signedIn(handle handler) handler {
+	return withAccount(func(v *visit) error {
+		if len(v.caller().Roles) == 0 {
+			return auth.ErrNoOrganization
+		}
+		return handle(v)
+	})
+}
+
+// withAccount is signedIn for someone who may belong to no organization. A stranger is sent to sign in first.
+func withAccount(handle handler) handler {
 	return func(v *visit) error {
 		if v.session == nil {
 			return v.askToSignIn()
+		} else if err := v.console.Limiter.Take(v.session, 1, v.Response().Header()); err != nil {
+			return err
 		}
 		return handle(v)
 	}
 }
 
 func (v *visit) askToSignIn() error {
-	next := v.Request().URL.RequestURI()
-	if v.Request().Method != http.MethodGet && strings.HasPrefix(next, accountPath) {
-		next = accountPath
+	request := v.Request()
+	if v.isRefresh() {
+		return v.NoContent(http.StatusNoContent) // The page stays as it is, with whatever was typed in it.
 	}
-	return v.redirect(loginPath + "?next=" + url.QueryEscape(next))
+	next := request.URL.RequestURI()
+	// A form's own address may have no page.
+	if from, err := url.Parse(request.Referer()); request.Method != http.MethodGet && err == nil {
+		next = cmp.Or(safeNext(from.RequestURI()), sectionOf(v.path()).path)
+	}
+	return v.redirect(address(loginPath, "next", safeNext(next)))
 }
 
 // enter replaces the browser's session and goes on to a page of ours.

@@ -5,11 +5,26 @@ import (
 	"time"
 
 	"github.com/toolyard-mcp/toolyard/server/auth"
+	"github.com/toolyard-mcp/toolyard/server/oauth"
 	"github.com/toolyard-mcp/toolyard/tools"
 )
 
 // nextNote holds the page that a browser was on its way to, for when it signs in by a link instead.
 const nextNote = "next"
+
+const loginPath = "/login"
+
+func (c *Console) loginRoutes() []route {
+	return []route{
+		{path: loginPath, get: c.showLogin, post: c.logIn},
+		{path: auth.LoginLinkPath + ":secret", get: c.openLoginLink, post: c.useLoginLink},
+		{path: "/login/provider", post: c.goToProvider},
+		{path: auth.ProviderCallbackPath, get: c.returnFromProvider},
+		{path: "/logout", post: c.logOut},
+		{path: auth.InvitationPath + ":secret", get: c.showInvitation, post: c.acceptInvitation},
+		{path: oauth.ConsentPath, get: c.showConsent, post: c.decide},
+	}
+}
 
 func (c *Console) showLogin(v *visit) error {
 	next := safeNext(v.QueryParam("next"))
@@ -101,7 +116,7 @@ func (c *Console) returnFromProvider(v *visit) error {
 		if err := v.record(act, func() error { return c.Accounts.Link(v.ctx(), sent.LinkTo, person) }); err != nil {
 			return err
 		}
-		return v.redirect(accountPath + "?saved")
+		return v.done(accountPath, "Saved.")
 	}
 	var invitation *auth.Invitation
 	if sent.Invitation != "" {

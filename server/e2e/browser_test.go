@@ -12,8 +12,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // browser is one tab in a Chromium with an empty profile. Any error or warning in its console fails the
@@ -45,7 +49,7 @@ func findChromium(t *testing.T) string {
 func startBrowser(t *testing.T) *browser {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(findChromium(t)), chromedp.DisableGPU,
+		chromedp.ExecPath(findChromium(t)), chromedp.DisableGPU, chromedp.WindowSize(desktopWidth, screenHeight),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // It does not start as root otherwise.
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
@@ -143,17 +147,91 @@ func (b *browser) open(address string) {
 	b.navigate("opening "+address, chromedp.Navigate(address))
 }
 
-// press clicks the button or link with a label.
+// findScript defines how the helpers find what a person would: the first control in sight with a label, in the
+// open dialog if there is one, and otherwise in the page's own part before the navigation.
+const findScript = `const find = (selector, matches) => [":popover-open, dialog[open]", "main", "body"]
+	.flatMap(scope => [...document.querySelector(scope)?.querySelectorAll(selector) ?? []])
+	.find(each => each.checkVisibility() && matches(each));
+const words = node => (node.getAttribute("aria-label") ?? node.textContent).trim().replace(/\s+/g, " ");
+const control = label => find("button, a, summary", each => words(each) === label) ?? find("a", each => words(each).startsWith(label + " "));
+const field = label => find("input, select, textarea", each => [each, ...each.labels ?? []].some(named => words(named).startsWith(label)));`
+
+// focus waits for the control or the field with a label, and gives it the focus.
+func (b *browser) focus(kind, label string) {
+	b.t.Helper()
+	b.waitFor(fmt.Sprintf("(() => { %s const found = %s(%q); found?.focus(); return found === document.activeElement })()", findScript, kind, label))
+}
+
+// waitFor waits until an expression is true in the page.
+func (b *browser) waitFor(expression string) {
+	b.t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(25 * time.Millisecond) {
+		ctx, cancel := context.WithDeadline(b.tab, deadline)
+		holds, err := chromedp.Run(ctx, chromedp.Evaluate[bool]("Boolean("+expression+")")) // It fails while the page changes.
+		if cancel(); holds {
+			return
+		} else if time.Now().After(deadline) {
+			b.t.Fatalf("gave up waiting (%v) for %s\n%s shows:\n%s", err, strings.ReplaceAll(expression, findScript, ""), b.location(), b.text())
+		}
+	}
+}
+
+// await waits until the page shows every part, as a live region comes to.
+func (b *browser) await(parts ...string) {
+	b.t.Helper()
+	for _, part := range parts {
+		b.waitFor(fmt.Sprintf("document.body.innerText.includes(%q)", part))
+	}
+}
+
+// press uses the button or link with a label, and waits for the page that it leads to. Like the helpers below, it
+// uses the keyboard alone.
 func (b *browser) press(label string) {
 	b.t.Helper()
-	b.navigate("pressing "+label, chromedp.Click(fmt.Sprintf("(//button|//a)[normalize-space()=%q]", label)))
+	b.focus("control", label)
+	b.navigate("pressing "+label, chromedp.KeyEvent(kb.Enter))
+}
+
+// click is press for a button or a summary that stays on the page.
+func (b *browser) click(label string) {
+	b.t.Helper()
+	b.focus("control", label)
+	act(b, chromedp.KeyEvent(kb.Enter))
+}
+
+// confirm presses a button that must ask first, and agrees.
+func (b *browser) confirm(label string) {
+	b.t.Helper()
+	b.click(label)
+	b.waitFor(`document.activeElement.matches(":popover-open button") && document.activeElement.textContent === "Cancel"`)
+	act(b, chromedp.KeyEvent(kb.Tab))
+	b.navigate("confirming "+label, chromedp.KeyEvent(kb.Enter))
 }
 
 // fill types into the field with a label, in place of what it holds.
 func (b *browser) fill(label, value string) {
 	b.t.Helper()
-	field := fmt.Sprintf("//label[starts-with(normalize-space(), %q)]/input", label)
-	act(b, chromedp.Steps(chromedp.SetJavascriptAttribute(field, "value", ""), chromedp.SendKeys(field, value)))
+	b.focus("field", label)
+	evaluate[bool](b, "document.activeElement.select(), true")
+	act(b, chromedp.Func(func(ctx context.Context, tab *chromedp.Target) error {
+		_, err := cdp.Call(ctx, tab, input.InsertText, input.InsertTextParams{Text: value})
+		return err
+	}))
+}
+
+// choose picks an option of the list with a label, by typing its start.
+func (b *browser) choose(label, option string) {
+	b.t.Helper()
+	b.focus("field", label)
+	act(b, chromedp.KeyEvent(option))
+	b.waitFor(fmt.Sprintf("document.activeElement.selectedOptions[0].text.startsWith(%q)", option))
+}
+
+// tick turns the checkbox with a label on or off.
+func (b *browser) tick(label string) {
+	b.t.Helper()
+	b.focus("field", label)
+	act(b, chromedp.KeyEvent(" "))
 }
 
 // see ends the test unless the page shows every part.

@@ -41,7 +41,7 @@ func TestGatewaySignsInToAnother(t *testing.T) {
 	wantText(t, client.call(t, tool, "{}"), simpleText)
 
 	browser.open(far.URL + "/account")
-	browser.press("Disconnect")
+	browser.confirm("Disconnect")
 	browser.open(askForLink())
 	browser.press("Sign in")
 	browser.allow(memberName)

@@ -3,51 +3,12 @@
 package e2e
 
 import (
-	"context"
-	"flag"
-	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"testing"
-
-	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/chromedp"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/server/bench/rig"
 )
-
-var screenshots = flag.String("screenshots", "", "save a picture of every page in this `directory`")
-
-// inspect checks that the page fits a desktop and a phone, and follows the colour scheme.
-func (b *browser) inspect(name string) {
-	b.t.Helper()
-	backgrounds := map[string]string{}
-	for _, scheme := range []string{"light", "dark"} {
-		act(b, chromedp.Func(func(ctx context.Context, tab *chromedp.Target) error {
-			features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-			_, err := cdp.Call(ctx, tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
-			return err
-		}))
-		backgrounds[scheme] = evaluate[string](b, "getComputedStyle(document.body).backgroundColor")
-		for _, width := range []int64{360, 1280} {
-			act(b, chromedp.EmulateViewport(width, 720))
-			if got := evaluate[int64](b, "document.documentElement.scrollWidth"); got > width {
-				b.t.Errorf("the %s page is %d pixels wide on a screen of %d", name, got, width)
-			}
-			if *screenshots != "" {
-				check(b.t, os.MkdirAll(*screenshots, 0o700))
-				file := filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%d.png", name, scheme, width))
-				check(b.t, os.WriteFile(file, act(b, chromedp.FullScreenshot(100)), 0o600))
-			}
-		}
-	}
-	if backgrounds["light"] == backgrounds["dark"] {
-		b.t.Errorf("the %s page has the background %s in both colour schemes", name, backgrounds["dark"])
-	}
-}
 
 func TestPagesFitEveryScreen(t *testing.T) {
 	t.Parallel()

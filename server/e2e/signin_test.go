@@ -95,7 +95,7 @@ func (j *journey) disconnect() {
 	j.t.Helper()
 	j.browser.open(j.URL + "/account")
 	j.browser.see(clientName)
-	j.browser.press("Disconnect")
+	j.browser.confirm("Disconnect")
 }
 
 func TestOperatorSignsInByLink(t *testing.T) {

@@ -132,6 +132,14 @@ func startClientPage(t *testing.T) string {
 	return server.URL + "/callback"
 }
 
+// startConsole returns a gateway, and a browser in which its operator is signed in.
+func startConsole(t *testing.T, env ...string) (site, *browser) {
+	t.Helper()
+	s, b := startSite(t, env...), startBrowser(t)
+	b.open(s.loginLink())
+	return s, b
+}
+
 // join accepts an invitation with a new account, and signs out again.
 func (b *browser) join(s site) {
 	b.t.Helper()

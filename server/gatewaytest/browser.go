@@ -1,10 +1,13 @@
 package gatewaytest
 
 import (
+	"cmp"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,31 +78,78 @@ func (p Page) Shows(texts ...string) Page {
 	return p
 }
 
-// Press submits the form of the button whose text starts with a label. Fields come as names and values in turn.
+// Follow opens the first link whose text starts with a label.
+func (p Page) Follow(label string) Page {
+	p.t.Helper()
+	return p.browser.Open(Must(p.URL.Parse(attribute(p.find("a", label), "href"))).String())
+}
+
+// Press submits the form of the first button whose text starts with a label, as a browser would. Fields come as
+// names and values in turn. A button that only asks first is passed over for the one that confirms.
 func (p Page) Press(label string, fields ...string) Page {
 	p.t.Helper()
-	for button := range Must(html.Parse(strings.NewReader(p.Body))).Descendants() {
-		if button.Data != "button" || button.FirstChild == nil || !strings.HasPrefix(button.FirstChild.Data, label) {
-			continue
+	button := p.find("button", label)
+	form := button.Parent
+	for form.Data != "form" {
+		form = form.Parent
+	}
+	values, given := url.Values{}, url.Values{}
+	for field := range form.Descendants() {
+		if value, sent := fieldValue(field); attribute(field, "name") != "" && (sent || field == button) {
+			values.Add(attribute(field, "name"), value)
 		}
-		form := button.Parent
-		for form.Data != "form" {
-			form = form.Parent
+	}
+	for i := 0; i < len(fields); i += 2 {
+		given.Add(fields[i], fields[i+1])
+	}
+	maps.Copy(values, given)
+	action := Must(p.URL.Parse(cmp.Or(attribute(button, "formaction"), attribute(form, "action"))))
+	return p.browser.Send("POST", action.String(), values.Encode(), "Content-Type", formType, "Origin", "http://"+p.URL.Host)
+}
+
+func (p Page) find(element, label string) *html.Node {
+	p.t.Helper()
+	for node := range Must(html.Parse(strings.NewReader(p.Body))).Descendants() {
+		if node.Type == html.ElementNode && node.Data == element && attribute(node, "type") != "button" && strings.HasPrefix(strings.TrimSpace(textOf(node)), label) {
+			return node
 		}
-		values := url.Values{}
-		for field := range form.Descendants() {
-			if name := attribute(field, "name"); name != "" && (field.Data == "input" && attribute(field, "type") != "checkbox" || field == button) {
-				values.Set(name, attribute(field, "value"))
+	}
+	p.t.Fatalf("the page has no %s %q: %d %.3000s", element, label, p.Status, p.Main())
+	return nil
+}
+
+// Main returns the page's own part, without the navigation.
+func (p Page) Main() string { return p.Body[max(strings.Index(p.Body, "<main"), 0):] }
+
+// fieldValue returns a field's value, and whether a browser sends it unasked.
+func fieldValue(field *html.Node) (value string, sent bool) {
+	switch kind := attribute(field, "type"); {
+	case field.Data == "textarea":
+		return textOf(field), true
+	case field.Data == "select":
+		for option := range field.Descendants() {
+			if option.Data == "option" && (!sent || has(option, "selected")) {
+				value, sent = attribute(option, "value"), true
 			}
 		}
-		for i := 0; i < len(fields); i += 2 {
-			values.Set(fields[i], fields[i+1])
-		}
-		return p.browser.Send("POST", Must(p.URL.Parse(attribute(form, "action"))).String(), values.Encode(),
-			"Content-Type", formType, "Origin", "http://"+p.URL.Host)
+		return value, sent
+	case kind == "checkbox" || kind == "radio":
+		return attribute(field, "value"), has(field, "checked")
 	}
-	p.t.Fatalf("the page has no button %q: %d %.2000s", label, p.Status, p.Body)
-	return p
+	return attribute(field, "value"), field.Data == "input"
+}
+
+func textOf(node *html.Node) (text string) {
+	for each := range node.Descendants() {
+		if each.Type == html.TextNode {
+			text += each.Data
+		}
+	}
+	return text
+}
+
+func has(node *html.Node, name string) bool {
+	return slices.ContainsFunc(node.Attr, func(each html.Attribute) bool { return each.Key == name })
 }
 
 func attribute(node *html.Node, name string) string {

@@ -1,0 +1,138 @@
+package console
+
+import (
+	"cmp"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/toolyard-mcp/toolyard/tools"
+)
+
+// Limits on a form, which are the API's on a request.
+const (
+	strangerFormLimit = 64 << 10
+	usualFormLimit    = 4 << 20
+)
+
+var errStaleForm = tools.Errorf(tools.CodeForbidden, "this form is from another sign-in").WithHint("Go back, reload the page and try again.")
+
+// readForm reads and checks what was posted. An uploaded file stays in memory, and v.FormFile returns it.
+func (v *visit) readForm(r route) error {
+	request, limit := v.Request(), int64(strangerFormLimit)
+	if v.session != nil {
+		limit = cmp.Or(r.formLimit, usualFormLimit)
+	}
+	request.Body = http.MaxBytesReader(v.Response(), request.Body, limit)
+	err := request.ParseForm()
+	if err == nil && strings.HasPrefix(request.Header.Get("Content-Type"), echo.MIMEMultipartForm) {
+		err = request.ParseMultipartForm(limit)
+	}
+	if errors.As(err, new(*http.MaxBytesError)) {
+		return tools.Errorf(tools.CodeTooLarge, "the form is larger than the limit of %s", sizeText(limit))
+	} else if err != nil {
+		return tools.Errorf(tools.CodeBadRequest, "the form cannot be read")
+	}
+	if v.form = request.PostForm; v.session != nil && subtle.ConstantTimeCompare([]byte(v.form.Get("csrf")), []byte(v.csrf)) != 1 {
+		return errStaleForm
+	}
+	return nil
+}
+
+// text returns a posted field without the space around it, and with a browser's line ends made plain.
+func (v *visit) text(field string) string {
+	return strings.TrimSpace(strings.ReplaceAll(v.form.Get(field), "\r\n", "\n"))
+}
+
+// number returns a posted whole number, or nil for an empty field.
+func (v *visit) number(field string) (number *int, err error) {
+	if v.text(field) != "" {
+		number = new(int)
+		if *number, err = strconv.Atoi(v.text(field)); err != nil {
+			return nil, tools.Invalid(field, "must be a whole number")
+		}
+	}
+	return number, nil
+}
+
+// enterForm notes whether the form that is drawn next is the posted one, since forms on one page may share
+// the names of fields.
+func (v *visit) enterForm(action string) {
+	target, err := url.Parse(action)
+	v.inOtherForm = err != nil || target.Path != v.path()
+}
+
+func (v *visit) wasPosted() bool { return v.form != nil && !v.inOtherForm }
+
+// typed returns what was posted for a field, or before any post, its stored value.
+func (v *visit) typed(field, stored string) string {
+	if v.wasPosted() && v.form.Has(field) {
+		return v.form.Get(field)
+	}
+	return stored
+}
+
+// ticked is typed for a checkbox, which a browser leaves out unless it is ticked.
+func (v *visit) ticked(field string, stored bool) bool {
+	if v.wasPosted() {
+		return v.form.Has(field)
+	}
+	return stored
+}
+
+// faultIn returns what the refusal says of a field or of a part of it, or nothing.
+func (v *visit) faultIn(field string) (fault string) {
+	if v.failure == nil || v.inOtherForm {
+		return ""
+	} else if problems := v.failure.Fields[field]; problems != nil {
+		return "This " + problems[0] + "."
+	}
+	for path, problems := range v.failure.Fields {
+		if part, within := strings.CutPrefix(path, field+"."); within {
+			fault = max(fault, fmt.Sprintf("%s %s.", part, problems[0]))
+		}
+	}
+	return fault
+}
+
+// input describes a labelled field. Name it as the contract does, so that a refusal finds it.
+type input struct {
+	Name, Label, Value, Help, Placeholder string
+	// Type and Autocomplete are an input element's. They default to text and off.
+	Type, Autocomplete string
+	Optional           bool
+	// Code sets the field in monospace, with no spelling help.
+	Code bool
+	// Rows makes it a text area, and Options a list to choose from.
+	Rows    int
+	Options []option
+}
+
+type option struct{ Value, Label string }
+
+// controlAttributes are those that every kind of field has.
+func controlAttributes(id string, in input, fault string) map[string]any {
+	attributes := map[string]any{"id": id, "name": in.Name, "required": !in.Optional && in.Options == nil}
+	if in.Options == nil {
+		attributes["autocomplete"] = cmp.Or(in.Autocomplete, "off")
+	}
+	if in.Placeholder != "" {
+		attributes["placeholder"] = in.Placeholder
+	}
+	if in.Code {
+		attributes["class"], attributes["spellcheck"], attributes["autocapitalize"] = "mono", "false", "off"
+	}
+	if in.Help != "" || fault != "" {
+		attributes["aria-describedby"] = id + "-note"
+	}
+	if fault != "" {
+		attributes["aria-invalid"], attributes["autofocus"] = "true", true
+	}
+	return attributes
+}
