@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/toolyard-mcp/toolyard/gen/stubs"
+	"github.com/toolyard-mcp/toolyard/tools"
 )
 
 // ListUpdates lists the changes in servers' tools.
@@ -14,6 +15,6 @@ func (s *Server) ListUpdates(ctx context.Context, request stubs.ListUpdatesReque
 
 // ApplyUpdate applies an update that waits.
 func (s *Server) ApplyUpdate(ctx context.Context, request stubs.ApplyUpdateRequestObject) (stubs.ApplyUpdateResponseObject, error) {
-	outcome, err := s.servers.ApplyUpdate(ctx, callerOf(ctx), *request.Body)
+	outcome, err := s.servers.ApplyUpdate(ctx, callerOf(ctx), tools.ViaREST, *request.Body)
 	return stubs.ApplyUpdate200JSONResponse{Success: true, Data: outcome}, err
 }

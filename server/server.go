@@ -29,6 +29,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/compose"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
 	"github.com/toolyard-mcp/toolyard/tools/host"
+	"github.com/toolyard-mcp/toolyard/tools/logbook"
 	"github.com/toolyard-mcp/toolyard/tools/personal"
 	"github.com/toolyard-mcp/toolyard/tools/rest"
 	"github.com/toolyard-mcp/toolyard/tools/upstream"
@@ -95,6 +96,7 @@ type Server struct {
 	work         *work.Service
 	toolsets     tools.Toolsets
 	compositions *compose.Registry
+	traffic      *logbook.Traffic
 	dispatcher   *mcp.Dispatcher
 }
 
@@ -115,6 +117,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		gate:   &tools.Gate{Log: tools.NewCallLog(config.Store, catalog, config.Retention, config.Logger)},
 		egress: egress.NewPolicy(config.Egress),
 	}
+	s.traffic = logbook.NewTraffic(s.logbook())
 	s.webhook = webhook.Start(config.Webhook, s.egress, config.Logger)
 	s.gate.Announce = s.webhook.Announce
 	identity := wire.Object{{Name: "name", Value: wire.String(productName)}, {Name: "version", Value: wire.String(config.Version)}}.Value()
@@ -213,7 +216,7 @@ func (s *Server) route(contract *openapi3.T) {
 	}
 	s.console = &console.Console{
 		URL: s.config.URL, Contract: contract, Sealer: s.config.Store.Sealer, Limiter: s.limiter, Explain: s.explain, Closing: s.closing,
-		Accounts: s.accounts, OAuth: s.oauth, Vault: s.vault, Catalog: s.catalog, Gate: s.gate, Logbook: s.logbook(),
+		Accounts: s.accounts, OAuth: s.oauth, Vault: s.vault, Catalog: s.catalog, Gate: s.gate, Logbook: s.logbook(), Traffic: s.traffic,
 		Servers: s.servers, Integrations: s.integrations, Toolsets: s.toolsets, Compositions: s.compositions, Work: s.work,
 	}
 	s.console.Route(s.echo)
@@ -233,6 +236,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	var background sync.WaitGroup
 	background.Go(func() { s.sweep(ctx) })
 	background.Go(func() { s.work.Schedule(ctx) })
+	background.Go(func() { s.traffic.Run(ctx, s.config.Logger) })
 	s.compositions.Resume()
 	web := &http.Server{
 		Handler: s.echo, ConnState: idle.track, MaxHeaderBytes: 128 << 10,

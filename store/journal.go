@@ -58,11 +58,15 @@ func (s *Store) JournalAfter(ctx context.Context, position int64) (marks []Mark,
 	if err := s.db.WithContext(ctx).Where("position > ?", position).Order("position").Take(&page).Error; err != nil {
 		return nil, position, err
 	}
+	return page.marks(), page.Position, nil
+}
+
+func (p journalPage) marks() (marks []Mark) {
 	var id int64
-	for rest := page.Marks; ; {
+	for rest := p.Marks; ; {
 		step, size := binary.Varint(rest)
 		if size <= 0 || size >= len(rest) {
-			return marks, page.Position, nil
+			return marks
 		}
 		id += step
 		marks, rest = append(marks, Mark{id, rest[size] == 1}), rest[size+1:]

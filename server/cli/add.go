@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
-	"github.com/toolyard-mcp/toolyard/server/cli/clientconfig"
+	"github.com/toolyard-mcp/toolyard/server/clientconfig"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
 )

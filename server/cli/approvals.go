@@ -125,7 +125,7 @@ func (c *approvalShowCommand) Run(ctx context.Context, t terminal, data dataDir)
 	rows.field("Tool", held.Tool)
 	rows.field("Status", string(held.Status))
 	rows.field("Allows", describeAllowance(held))
-	rows.field("Asked by", revealed(held.UserName)+" ("+held.UserID+")")
+	rows.field("Asked by", wire.Revealed(held.UserName)+" ("+held.UserID+")")
 	rows.field("Through", held.Via+", with "+held.CredentialID)
 	rows.field("Asked", localTime(held.CreatedAt))
 	if held.DecidedAt != nil {

@@ -19,7 +19,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/toolyard-mcp/toolyard/server"
-	"github.com/toolyard-mcp/toolyard/server/cli/clientconfig"
+	"github.com/toolyard-mcp/toolyard/server/clientconfig"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/egress"

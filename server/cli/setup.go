@@ -15,7 +15,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
-	"github.com/toolyard-mcp/toolyard/server/cli/clientconfig"
+	"github.com/toolyard-mcp/toolyard/server/clientconfig"
 	"github.com/toolyard-mcp/toolyard/tools"
 )
 

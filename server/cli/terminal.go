@@ -116,12 +116,6 @@ func legibleLine(value wire.Value) string {
 	return strings.Join(tools.Map(strings.Split(wire.Legible(value), "\n"), strings.TrimSpace), " ")
 }
 
-// revealed spells out the characters that a model would read and a reviewer would not see, as in a JSON string.
-func revealed(text string) string {
-	quoted := wire.Legible(wire.String(text))
-	return quoted[1 : len(quoted)-1]
-}
-
 // say prints one line, which may hold text from a server.
 func say(w io.Writer, format string, args ...any) {
 	fmt.Fprintln(w, oneLine(fmt.Sprintf(format, args...)))

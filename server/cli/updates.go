@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
@@ -76,8 +75,8 @@ func (c *updateShowCommand) Run(ctx context.Context, t terminal, data dataDir) e
 	}
 	say(t.out, "Update of %s for %s, detected %s: %s", update.ServerSlug, audience(update), localTime(update.DetectedAt), update.Status)
 	for _, change := range update.Changes {
-		fmt.Fprintf(t.out, "\n%s: %s\n", revealed(change.ToolName), revealed(change.Summary))
-		printDiff(t.out, "", definitionOrNil(change.OldDef), definitionOrNil(change.NewDef))
+		fmt.Fprintf(t.out, "\n%s: %s\n", wire.Revealed(change.ToolName), wire.Revealed(change.Summary))
+		printDiff(t.out, change)
 	}
 	if update.Status == api.UpdateStatusWaiting {
 		fmt.Fprintln(t.out)
@@ -86,31 +85,12 @@ func (c *updateShowCommand) Run(ctx context.Context, t terminal, data dataDir) e
 	return nil
 }
 
-func definitionOrNil(definition api.RawValue) wire.Value {
-	if value := wire.Value(definition); value.Kind() == '{' {
-		return value
-	}
-	return nil
-}
-
-// printDiff prints each value that differs, under its dotted path. Nil stands for an absent one.
-func printDiff(w io.Writer, path string, before, after wire.Value) {
-	old, now := wire.AsObject(before), wire.AsObject(after)
-	if (before == nil || old != nil) && (after == nil || now != nil) && len(old)+len(now) > 0 {
-		names := tools.Map(slices.Concat(old, now), func(member wire.Member) string { return member.Name })
-		slices.Sort(names)
-		for _, name := range slices.Compact(names) {
-			printDiff(w, path+"."+name, old.Get(name), now.Get(name))
-		}
-		return
-	}
-	before, after = wire.Normalized(before), wire.Normalized(after)
-	if slices.Equal(before, after) {
-		return
-	}
-	for i, value := range []wire.Value{before, after} {
-		if value != nil {
-			fmt.Fprintf(w, "  %c %s: %s\n", "-+"[i], revealed(strings.TrimPrefix(path, ".")), legibleLine(value))
+func printDiff(w io.Writer, change api.ToolChange) {
+	for _, difference := range wire.Differences(wire.Value(change.OldDef), wire.Value(change.NewDef)) {
+		for i, value := range []wire.Value{difference.Before, difference.After} {
+			if value != nil {
+				fmt.Fprintf(w, "  %c %s: %s\n", "-+"[i], wire.Revealed(difference.Path), legibleLine(value))
+			}
 		}
 	}
 }

@@ -40,6 +40,7 @@ type Console struct {
 	Catalog      *tools.Catalog
 	Gate         *tools.Gate
 	Logbook      logbook.Book
+	Traffic      *logbook.Traffic
 	Servers      *upstream.Registry
 	Integrations *rest.Registry
 	Toolsets     tools.Toolsets

@@ -48,7 +48,7 @@ func (r *Registry) Create(ctx context.Context, caller *tools.Caller, definition 
 	var warnings []api.ImportNote
 	err = r.catalog.WithTakenSlugs(ctx, r.store, tools.OwnerOf(record.UserID, record.OrganizationID), func(taken map[string]bool) (err error) {
 		record.Slug = tools.NewSlug(record.Name, taken)
-		if created, warnings, err = r.build(record, parsed.Endpoints); err != nil {
+		if created, warnings, err = r.build(ctx, record, parsed.Endpoints); err != nil {
 			return err
 		}
 		if err = r.save(ctx, created, true, parsed.RawSpec); err == nil {
@@ -96,9 +96,10 @@ func (r *Registry) takeOperations(ctx context.Context, caller *tools.Caller, rec
 	var chosen func(document.Candidate) bool
 	var offered []string
 	if record.Selection.Tags != nil || record.Selection.OperationIDs != nil {
+		selects := chooser(record.Selection)
 		chosen = func(c document.Candidate) bool {
 			offered = append(offered, c.Route)
-			return selects(record.Selection, c.OperationID, c.Tags)
+			return selects(c)
 		}
 	}
 	parsed, err := r.parse(ctx, spec, api.DocumentSource{RawSpec: definition.RawSpec, Files: definition.Files}, chosen)
@@ -136,16 +137,14 @@ func withoutNoServer(warnings []api.ImportNote) []api.ImportNote {
 
 // checkSelection refuses a tag or an operation that chose nothing, which is most likely a slip.
 func checkSelection(selection store.Selection, parsed api.ParseResult) error {
-	chooses := func(one store.Selection) bool {
-		return slices.ContainsFunc(parsed.Endpoints, func(e api.Endpoint) bool { return selects(one, e.OperationID, e.Tags) })
-	}
 	for _, tag := range selection.Tags {
-		if !chooses(store.Selection{Tags: []string{tag}}) {
+		if !slices.ContainsFunc(parsed.Endpoints, func(e api.Endpoint) bool { return hasTag(e.Tags, tag) }) {
 			return tools.Invalid("tags", fmt.Sprintf("has %.100q, which no usable operation of the document has", tag))
 		}
 	}
+	usable := setOf(tools.Map(parsed.Endpoints, func(e api.Endpoint) string { return e.OperationID }))
 	for _, id := range selection.OperationIDs {
-		if !chooses(store.Selection{OperationIDs: []string{id}}) {
+		if !usable[id] {
 			return tools.Invalid("operationIds", fmt.Sprintf("has %.200q, which no usable operation of the document has", id))
 		}
 	}
@@ -169,8 +168,28 @@ func mergeNotes(notes, more []api.ImportNote) []api.ImportNote {
 }
 
 // Update changes the given fields of an integration.
-func (r *Registry) Update(ctx context.Context, caller *tools.Caller, id string, change api.IntegrationChange, brief bool) (shown api.Integration, err error) {
+func (r *Registry) Update(ctx context.Context, caller *tools.Caller, id string, change api.IntegrationChange, brief bool) (api.Integration, error) {
+	return r.update(ctx, caller, id, brief, func(*integration) api.IntegrationChange { return change })
+}
+
+// EditEndpoints is Update with the present endpoints as edit leaves them, while no one else changes them.
+// Edit may replace an endpoint's fields, but not write through them.
+func (r *Registry) EditEndpoints(ctx context.Context, caller *tools.Caller, id string, edit func(*api.Endpoint)) error {
+	_, err := r.update(ctx, caller, id, true, func(current *integration) api.IntegrationChange {
+		endpoints := slices.Clone(current.endpoints)
+		for i := range endpoints {
+			edit(&endpoints[i])
+		}
+		return api.IntegrationChange{Endpoints: &endpoints}
+	})
+	return err
+}
+
+func (r *Registry) update(
+	ctx context.Context, caller *tools.Caller, id string, brief bool, changeFor func(*integration) api.IntegrationChange,
+) (shown api.Integration, err error) {
 	err = r.change(caller, id, func(in *slot, current *integration) error {
+		change := changeFor(current)
 		if change == (api.IntegrationChange{}) {
 			return tools.Invalid("body", "has no field to change")
 		}
@@ -188,7 +207,7 @@ func (r *Registry) Update(ctx context.Context, caller *tools.Caller, id string, 
 			}
 			record.Selection.Overridden = stillOverridden(record.Selection.Overridden, current.endpoints, endpoints)
 		}
-		next, warnings, err := r.build(record, endpoints)
+		next, warnings, err := r.build(ctx, record, endpoints)
 		if err == nil {
 			err = r.save(ctx, next, change.Endpoints != nil || change.Approval != nil, nil)
 		}

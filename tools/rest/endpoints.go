@@ -81,10 +81,11 @@ type toolset struct {
 }
 
 // newToolset takes the endpoints over and sets their public names. The notes say what their tools lack.
-func newToolset(slug string, endpoints []api.Endpoint, slots []operation.Slot) (t *toolset, warnings []api.ImportNote, err error) {
+func newToolset(slug string, endpoints []api.Endpoint, slots []operation.Slot, step func(done, total int)) (t *toolset, warnings []api.ImportNote, err error) {
 	t = &toolset{endpoints: endpoints, byName: make(map[string]*tool, len(endpoints)), listing: tools.NewListing(slug, tools.Offer{})}
 	var schemas schema.Standalone
 	for i, name := range toolNames(endpoints) {
+		step(i, len(endpoints))
 		e := &endpoints[i]
 		if e.PublicName, t.byName[name] = tools.PublicName(slug, name), newTool(e, name, slots); !*e.Enabled {
 			continue

@@ -74,12 +74,14 @@ func (r *Registry) parse(ctx context.Context, spec store.EnteredURL, given api.D
 	case source.Text == nil && spec.URL == "":
 		return api.ParseResult{}, tools.Invalid("rawSpec", "or specUrl is required")
 	case source.Text == nil:
+		enter(ctx, Fetching)
 		if source.Text, source.URL, err = fetch(ctx, client, spec.URL); err != nil {
 			return api.ParseResult{}, tools.Invalid("specUrl", "cannot be read: "+err.Error())
 		}
 	case spec.URL != "" && given.Files == nil:
 		source.URL = home
 	}
+	source.Step = enter(ctx, Reading)
 	result, err := document.Parse(ctx, source)
 	if err != nil && !errors.Is(err, context.Canceled) {
 		return result, tools.Errorf(tools.CodeBadRequest, "%v", err)
@@ -87,11 +89,25 @@ func (r *Registry) parse(ctx context.Context, spec store.EnteredURL, given api.D
 	return result, err
 }
 
-func selects(selection store.Selection, operationID string, tags []string) bool {
-	return selection.Tags == nil && selection.OperationIDs == nil || slices.Contains(selection.OperationIDs, operationID) ||
-		slices.ContainsFunc(tags, func(tag string) bool {
-			return slices.ContainsFunc(selection.Tags, func(wanted string) bool { return strings.EqualFold(wanted, tag) })
-		})
+// chooser returns the test of whether a selection chooses an operation. It may name thousands.
+func chooser(selection store.Selection) func(document.Candidate) bool {
+	ids := setOf(selection.OperationIDs)
+	return func(c document.Candidate) bool {
+		return selection.Tags == nil && selection.OperationIDs == nil || ids[c.OperationID] ||
+			slices.ContainsFunc(selection.Tags, func(wanted string) bool { return hasTag(c.Tags, wanted) })
+	}
+}
+
+func hasTag(tags []string, wanted string) bool {
+	return slices.ContainsFunc(tags, func(tag string) bool { return strings.EqualFold(wanted, tag) })
+}
+
+func setOf(texts []string) map[string]bool {
+	set := make(map[string]bool, len(texts))
+	for _, text := range texts {
+		set[text] = true
+	}
+	return set
 }
 
 // fetch returns a document and the URL that it came from in the end. It reads nothing but http and https.

@@ -19,10 +19,7 @@ func (r *Registry) Refresh(ctx context.Context, caller *tools.Caller, id string)
 		if record.Access.Spec.URL == "" {
 			return tools.Errorf(tools.CodeBadRequest, "%s has no specUrl to read again", record.Slug).WithHint("Add it again from its URL.")
 		}
-		m := merger{selection: record.Selection, known: map[string]bool{}}
-		for _, route := range record.Selection.Offered {
-			m.known[route] = true
-		}
+		m := merger{selection: record.Selection, known: setOf(record.Selection.Offered)}
 		// Only what is or could become an endpoint is read, so that schemas get the room that they had at first.
 		parsed, err := r.parse(ctx, record.Access.Spec, api.DocumentSource{}, m.wanted(current.endpoints))
 		if err != nil {
@@ -33,7 +30,7 @@ func (r *Registry) Refresh(ctx context.Context, caller *tools.Caller, id string)
 			return tools.Errorf(tools.CodeBadRequest, "the document no longer has any of the operations of %s, so nothing was changed", record.Slug)
 		}
 		record.UpdatedAt, record.Selection.Offered = store.Now(), m.offered
-		next, warnings, err := r.build(record, endpoints)
+		next, warnings, err := r.build(ctx, record, endpoints)
 		if err == nil {
 			err = r.save(ctx, next, true, parsed.RawSpec)
 		}
@@ -66,13 +63,13 @@ type merger struct {
 func routeOf(e api.Endpoint) string { return document.Route(e.Method, e.Path) }
 
 func (m *merger) wanted(current []api.Endpoint) func(document.Candidate) bool {
-	have := map[string]bool{}
+	have, selects := map[string]bool{}, chooser(m.selection)
 	for _, e := range current {
 		have[routeOf(e)], have[e.OperationID] = true, true
 	}
 	return func(c document.Candidate) bool {
 		m.offered = append(m.offered, c.Route)
-		return have[c.Route] || have[c.OperationID] || !m.known[c.Route] && selects(m.selection, c.OperationID, c.Tags)
+		return have[c.Route] || have[c.OperationID] || !m.known[c.Route] && selects(c)
 	}
 }
 

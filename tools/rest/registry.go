@@ -68,7 +68,7 @@ func Open(ctx context.Context, config Config) (*Registry, error) {
 		}
 		var loaded *integration
 		if err == nil {
-			loaded, _, err = r.build(record, endpoints)
+			loaded, _, err = r.build(ctx, record, endpoints)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("load integration %s: %w", record.Slug, err)
@@ -79,17 +79,18 @@ func Open(ctx context.Context, config Config) (*Registry, error) {
 }
 
 // build makes a version, which takes the endpoints over.
-func (r *Registry) build(record store.Integration, endpoints []api.Endpoint) (n *integration, warnings []api.ImportNote, err error) {
+func (r *Registry) build(ctx context.Context, record store.Integration, endpoints []api.Endpoint) (n *integration, warnings []api.ImportNote, err error) {
 	n = &integration{registry: r, record: record, need: needOf(record)}
 	if n.client, err = newClient(r.egress, record.Access); err != nil {
 		return nil, nil, err
 	}
-	n.toolset, warnings, err = newToolset(record.Slug, endpoints, n.client.credentials.slots)
+	n.toolset, warnings, err = newToolset(record.Slug, endpoints, n.client.credentials.slots, enter(ctx, Building))
 	return n, warnings, err
 }
 
 // save stores a version, with its endpoints if they changed and its document if one is given.
 func (r *Registry) save(ctx context.Context, n *integration, withEndpoints bool, document api.RawSpec) error {
+	enter(ctx, Saving)
 	parts := map[store.Part]func(io.Writer) error{}
 	if withEndpoints {
 		parts[store.PartEndpoints] = func(w io.Writer) error { return json.MarshalWrite(w, n.endpoints, wire.ModelOptions) }
@@ -185,6 +186,15 @@ func (r *Registry) Get(ctx context.Context, caller *tools.Caller, id string, bri
 		return api.Integration{}, err
 	}
 	return r.presentWhole(ctx, caller, n, brief)
+}
+
+// WithEndpoints returns one integration without its document. Its endpoints must not be changed.
+func (r *Registry) WithEndpoints(caller *tools.Caller, id string) (api.Integration, error) {
+	_, n, err := r.find(caller, id)
+	if err != nil {
+		return api.Integration{}, err
+	}
+	return n.present(caller, false), nil
 }
 
 func (r *Registry) presentWhole(ctx context.Context, caller *tools.Caller, n *integration, brief bool) (shown api.Integration, err error) {

@@ -103,7 +103,7 @@ func (r *Registry) Distrust(ctx context.Context, userID string) (err error) {
 				return nil
 			}
 			access.Base.Operator, access.Spec.Operator, access.OperatorTokenURL = false, false, false
-			next, _, err := r.build(record, slices.Clone(current.endpoints))
+			next, _, err := r.build(ctx, record, slices.Clone(current.endpoints))
 			if err == nil {
 				err = r.save(ctx, next, false, nil)
 			}

@@ -15,6 +15,36 @@ import (
 
 // present returns the server as the caller may see it.
 func (s *Server) present(caller *tools.Caller) api.Server {
+	brief := s.brief(caller)
+	brief.CachedTools = cachedTools(brief.Listing, approvalRules(s.record.Load()))
+	return brief.Server
+}
+
+// Brief is a server whose tools are left encoded, since decoding thousands takes long.
+type Brief struct {
+	api.Server
+	Listing *tools.Listing
+	// ToolCount leaves out the tool that only asks a user to connect.
+	ToolCount int
+	// Applicable holds those of WaitingUpdates that the caller may apply.
+	Applicable []string
+}
+
+// Briefs returns the caller's own servers and their organization's, newest first.
+func (r *Registry) Briefs(caller *tools.Caller) []Brief {
+	return tools.Map(r.owned(tools.Owner(caller.UserID), tools.Owner(caller.OrganizationID)), func(s *Server) Brief { return s.brief(caller) })
+}
+
+// Brief returns one server.
+func (r *Registry) Brief(caller *tools.Caller, id string) (Brief, error) {
+	s, err := r.find(caller, id)
+	if err != nil {
+		return Brief{}, err
+	}
+	return s.brief(caller), nil
+}
+
+func (s *Server) brief(caller *tools.Caller) Brief {
 	record, listing := s.record.Load(), s.entry.Load().ListingFor(caller.UserID)
 	location, rules := outline(record.Location), approvalRules(record)
 	if caller.Manages(ownerOf(record)) {
@@ -26,7 +56,7 @@ func (s *Server) present(caller *tools.Caller) api.Server {
 		EndpointURL: optional.Of(location.URL), Command: optional.Of(location.Command), Cwd: optional.Of(location.Dir),
 		Args:   append([]string{}, location.Args...),
 		Shared: record.Shared, Roots: record.Roots, IdleTimeout: record.IdleSeconds, CallTimeout: record.CallSeconds,
-		CachedTools: cachedTools(listing, rules), Problems: listing.Problems, Stderr: s.stderr.lines(caller, record),
+		Problems: listing.Problems, Stderr: s.stderr.lines(caller, record),
 		Approval: new(api.ApprovalLevel(rules.Level)), ApprovalOverrides: overridesField(rules),
 		Oauth: clientField(location), SetupURL: s.registry.vault.SetupURL(needOf(record), caller.UserID),
 		CreatedAt: record.CreatedAt, UpdatedAt: record.UpdatedAt,
@@ -37,7 +67,7 @@ func (s *Server) present(caller *tools.Caller) api.Server {
 	if shown.Status, failure = s.status(caller); failure != nil {
 		shown.LastError = new(s.describeFailure(caller, failure))
 	}
-	return shown
+	return Brief{shown, listing, s.toolCount(caller), s.applicableBy(caller)}
 }
 
 // outline returns as much of a location as a member sees: the program's name or the URL's origin.

@@ -62,14 +62,27 @@ func (s *Server) waitingFor(caller *tools.Caller) []string {
 	return slices.DeleteFunc(ids, func(id string) bool { return id == "" })
 }
 
+// CountUpdates returns how many updates wait for the caller to apply them, in their own servers and their organization's.
+func (r *Registry) CountUpdates(caller *tools.Caller) (count int) {
+	for _, s := range r.owned(tools.Owner(caller.UserID), tools.Owner(caller.OrganizationID)) {
+		count += len(s.applicableBy(caller))
+	}
+	return count
+}
+
+func (s *Server) applicableBy(caller *tools.Caller) []string {
+	shared, manages := s.reviews.of("").waiting.ID, caller.Manages(ownerOf(s.record.Load()))
+	return slices.DeleteFunc(s.waitingFor(caller), func(id string) bool { return id == shared && !manages })
+}
+
 func unknownUpdate(id string) error {
 	return tools.Errorf(tools.CodeNotFound, "no update with the id %.100q waits", id).
 		WithHint("It may have been applied, or superseded by a newer change. Run: toolyard updates")
 }
 
 // ApplyUpdate accepts the definitions that an update shows. The shared list's are for those who manage the server
-// to apply, and those of a user's own list for that user.
-func (r *Registry) ApplyUpdate(ctx context.Context, caller *tools.Caller, choice api.UpdateChoice) (api.UpdateOutcome, error) {
+// to apply, and those of a user's own list for that user. Via names the interface, for the log.
+func (r *Registry) ApplyUpdate(ctx context.Context, caller *tools.Caller, via string, choice api.UpdateChoice) (api.UpdateOutcome, error) {
 	for _, s := range r.all() {
 		owner := ownerOf(s.record.Load())
 		if !caller.Sees(owner) {
@@ -80,7 +93,7 @@ func (r *Registry) ApplyUpdate(ctx context.Context, caller *tools.Caller, choice
 			if !caller.Manages(owner) {
 				return api.UpdateOutcome{}, tools.ErrNotAdmin
 			}
-			return s.apply(caller, "", choice)
+			return s.apply(caller, via, "", choice)
 		case s.reviews.of(caller.UserID).waiting.ID:
 			// A change that the server makes for everyone is not a member's to accept. If it is one, this supersedes it.
 			if !caller.Manages(owner) {
@@ -88,13 +101,13 @@ func (r *Registry) ApplyUpdate(ctx context.Context, caller *tools.Caller, choice
 					return api.UpdateOutcome{}, s.explain(caller, err)
 				}
 			}
-			return s.apply(caller, caller.UserID, choice)
+			return s.apply(caller, via, caller.UserID, choice)
 		}
 	}
 	return api.UpdateOutcome{}, unknownUpdate(choice.UpdateID)
 }
 
-func (s *Server) apply(caller *tools.Caller, user string, choice api.UpdateChoice) (api.UpdateOutcome, error) {
+func (s *Server) apply(caller *tools.Caller, via, user string, choice api.UpdateChoice) (api.UpdateOutcome, error) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	before := s.reviews.of(user)
@@ -126,7 +139,7 @@ func (s *Server) apply(caller *tools.Caller, user string, choice api.UpdateChoic
 		next.waiting = s.newUpdate(user, rest)
 		next.waiting.DetectedAt = applied.DetectedAt
 	}
-	if err := s.registry.gate.Audit(caller, "rest", "apply_update", applied.ServerID, ""); err != nil {
+	if err := s.registry.gate.Audit(caller, via, "apply_update", applied.ServerID, ""); err != nil {
 		return outcome, err
 	}
 	if err := s.saveReview(user, next, applied); err != nil {

@@ -39,6 +39,8 @@ type Source struct {
 	Load func(ctx context.Context, location string) ([]byte, error)
 	// Select chooses operations. Without it, all are taken.
 	Select func(Candidate) bool
+	// Step, if set, is told how many of the chosen operations have been read.
+	Step func(done, total int)
 }
 
 // Candidate is an operation before it is read.

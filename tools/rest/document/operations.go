@@ -62,9 +62,11 @@ func (p *parser) readOperations(ctx context.Context) error {
 	p.bodyBudget = min(max(allBodies/bodies, minBodyBudget), maxBodySchema)
 	p.result.Endpoints = slices.Grow(p.result.Endpoints, len(found))
 	ids, room := map[string]bool{}, 32<<20+20*len(p.root.Raw)
-	for _, o := range found {
+	for i, o := range found {
 		if err := ctx.Err(); err != nil {
 			return err
+		} else if p.source.Step != nil {
+			p.source.Step(i, len(found))
 		}
 		p.turnTo(o.method+" "+o.path, o.id)
 		if given := o.node.Get("operationId").Text(); given != o.id && given != "" {

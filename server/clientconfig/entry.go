@@ -35,7 +35,7 @@ func (e *Entry) note(format string, args ...any) { addOnce(&e.Notes, fmt.Sprintf
 
 func (e *Entry) hold(reason string) {
 	e.Held = true
-	e.note("%s, so --connect leaves it disconnected", reason)
+	e.note("%s, so it is left disconnected", reason)
 }
 
 func addOnce(lines *[]string, line string) {

@@ -61,7 +61,7 @@ func (c *conversion) remoteServer() api.NewServer {
 		}
 	}
 	for name, variable := range c.values("env_http_headers") {
-		if value := os.Getenv(variable); strings.TrimSpace(value) != "" {
+		if value, _ := c.variable(variable); strings.TrimSpace(value) != "" {
 			headers[name] = value
 		} else {
 			c.note("the header %s is left out, because %s is not set", name, variable)
@@ -71,22 +71,23 @@ func (c *conversion) remoteServer() api.NewServer {
 		headers["Authorization"] = "Bearer " + token
 	}
 	if variable := c.text("bearer_token_env_var"); variable != "" {
-		if os.Getenv(variable) == "" {
+		token, _ := c.variable(variable)
+		if token == "" {
 			c.failUnset(variable)
 		}
-		headers["Authorization"] = "Bearer " + os.Getenv(variable)
+		headers["Authorization"] = "Bearer " + token
 	}
 	return api.NewServer{Transport: api.TransportSSE, EndpointURL: &target, Headers: &headers}
 }
 
 func (c *conversion) localServer() api.NewServer {
 	base := cmp.Or(c.Workspace, filepath.Dir(c.path))
-	program := Program{Env: c.environment(base), Argv: commandWords(c.expand(c.text("command")), base)}
+	program := Program{Env: c.environment(base), Argv: c.commandWords(c.expand(c.text("command")), base)}
 	for _, arg := range c.list("args") {
 		program.Argv = append(program.Argv, c.expandArgument(c.scalar("an element of args", arg), program.Env))
 	}
-	if dir := c.expand(c.text("cwd")); dir != "" {
-		program.Dir = absolute(base, dir)
+	if program.Dir = c.expand(c.text("cwd")); program.Dir != "" && !c.pasted {
+		program.Dir = absolute(base, program.Dir)
 	}
 	if c.Remote || len(c.Problems) > 0 {
 		return program.Definition()
@@ -98,10 +99,12 @@ func (c *conversion) localServer() api.NewServer {
 }
 
 // commandWords splits a command that is a whole command line, but not a path with spaces.
-func commandWords(command, base string) []string {
+func (c *conversion) commandWords(command, base string) []string {
 	words, _ := shellquote.Split(command)
 	if len(words) < 2 || strings.Contains(command, `\`) {
 		return []string{command}
+	} else if c.pasted {
+		return words
 	}
 	if first, err := os.Stat(absolute(base, words[0])); strings.Contains(words[0], "/") && (err != nil || first.IsDir()) {
 		return []string{command}
@@ -112,12 +115,14 @@ func commandWords(command, base string) []string {
 // environment merges a command's variables. Those written in the entry win.
 func (c *conversion) environment(base string) map[string]string {
 	env := map[string]string{}
-	if file := c.expand(c.text("envFile")); file != "" && len(c.Problems) == 0 {
+	if file := c.expand(c.text("envFile")); file != "" && c.pasted {
+		c.fail("envFile is not read here; write its variables in env")
+	} else if file != "" && len(c.Problems) == 0 {
 		maps.Copy(env, c.readEnvFile(absolute(base, file)))
 	}
 	for _, forwarded := range c.list("env_vars") {
 		name := cmp.Or(wire.Text(forwarded), wire.AsObject(forwarded).Text("name"))
-		if value, set := os.LookupEnv(name); set {
+		if value, set := c.variable(name); set {
 			env[name] = value
 		} else {
 			c.note("%s of env_vars is left out, because it is not set", name)

@@ -13,6 +13,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
@@ -46,16 +47,44 @@ func Read(path string, options Options) ([]Entry, error) {
 	}
 	file := source{Options: options, path: path}
 	file.Workspace = cmp.Or(options.Workspace, workspaceOf(path))
+	return file.entries(root)
+}
+
+// MaxPasted is the limit on the text that ReadPasted takes.
+const MaxPasted = 64 << 10
+
+// ReadPasted is Read for text from someone who may be a stranger to this machine, so it reads none of its variables
+// and files. It also takes the servers alone, as instructions often show them.
+func ReadPasted(text string) ([]Entry, error) {
+	if text = strings.TrimSpace(text); len(text) > MaxPasted {
+		return nil, fmt.Errorf("it is longer than the limit of %d KiB", MaxPasted>>10)
+	} else if strings.HasPrefix(text, `"`) {
+		text = "{" + text + "\n}"
+	}
+	root, err := parseDocument("", []byte(text))
+	if err != nil {
+		return nil, err
+	}
+	if len(root) > 0 && !slices.ContainsFunc(root, func(member wire.Member) bool {
+		settings := wire.AsObject(member.Value)
+		return settings.Text("command")+settings.Text("url")+settings.Text("serverUrl") == ""
+	}) {
+		root = wire.Object{{Name: "mcpServers", Value: root.Value()}}
+	}
+	return source{Options: Options{Remote: true}, path: "the text", pasted: true}.entries(root)
+}
+
+func (s source) entries(root wire.Object) ([]Entry, error) {
 	var found collection
 	for _, definition := range root.Array("servers") {
 		found.add(exported(definition), "")
 	}
 	listed := root.Get("servers").Kind() == '['
-	for _, section := range file.sections(root) {
+	for _, section := range s.sections(root) {
 		if section.servers == nil {
 			continue
 		} else if section.servers.Kind() != '{' {
-			return nil, fmt.Errorf("%s: the servers must be an object that maps each name to its settings", path)
+			return nil, fmt.Errorf("%s: the servers must be an object that maps each name to its settings", s.path)
 		}
 		listed = true
 		for _, server := range lastOfEach(wire.AsObject(section.servers)) {
@@ -63,7 +92,7 @@ func Read(path string, options Options) ([]Entry, error) {
 		}
 	}
 	if !listed {
-		return nil, fmt.Errorf("%s has no mcpServers, servers or mcp_servers section", path)
+		return nil, fmt.Errorf("%s has no mcpServers, servers or mcp_servers section", s.path)
 	}
 	return found.entries, nil
 }
@@ -163,6 +192,8 @@ type source struct {
 	servers wire.Value
 	// literal is set for Codex, which has fields for variables and expands none in text.
 	literal bool
+	// pasted is set if this machine's variables and files are not the text's to read.
+	pasted bool
 	// project and disabled are set for a project in Claude Code's own file.
 	project  string
 	disabled []wire.Value

@@ -30,7 +30,7 @@ func (c *conversion) expandArgument(text string, env map[string]string) string {
 	}
 	return reference.ReplaceAllStringFunc(text, func(written string) string {
 		name := inside(written)
-		value, set := os.LookupEnv(name)
+		value, set := c.variable(name)
 		if own, given := env[name]; given && (!set || own != value) {
 			return written
 		}
@@ -46,6 +46,10 @@ func inside(written string) string { return written[len("${") : len(written)-len
 
 func (c *conversion) resolve(written string) string {
 	name := inside(written)
+	if c.pasted && !strings.Contains(name, ":-") {
+		c.failUnset(written)
+		return written
+	}
 	switch name {
 	case "userHome":
 		return ExpandHome("~")
@@ -69,7 +73,7 @@ func (c *conversion) resolve(written string) string {
 		return written
 	}
 	name = parts[1]
-	value, set := os.LookupEnv(name)
+	value, set := c.variable(name)
 	switch fallback, hasFallback := strings.CutPrefix(parts[2], ":-"); {
 	case name == "CLAUDE_PROJECT_DIR" && c.Workspace != "":
 		return c.Workspace
@@ -88,4 +92,17 @@ func (c *conversion) workspace(written string) string {
 	return c.Workspace
 }
 
-func (c *conversion) failUnset(variable string) { c.fail("%s is not set in this shell", variable) }
+func (c *conversion) variable(name string) (value string, set bool) {
+	if c.pasted {
+		return "", false
+	}
+	return os.LookupEnv(name)
+}
+
+func (c *conversion) failUnset(variable string) {
+	if c.pasted {
+		c.fail("%s has no value here; write the value in its place", variable)
+	} else {
+		c.fail("%s is not set in this shell", variable)
+	}
+}
