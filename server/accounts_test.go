@@ -46,7 +46,7 @@ func TestInvitationMakesOneAccountWithAPassword(t *testing.T) {
 	if pages = slices.DeleteFunc(pages, func(p Page) bool { return p.Status != 200 }); len(pages) != 1 {
 		t.Errorf("the link worked %d times", len(pages))
 	}
-	logIn(t, g, " Second@example.com", "cafe\u0301 on the corner").Want(200, "Connected clients")
+	logIn(t, g, " Second@example.com", "cafe\u0301 on the corner").Want(200, "<h1>Overview")
 	wrong, unknown := logIn(t, g, "second@example.com", "wrong").Want(401), logIn(t, g, "nobody@example.com", "wrong").Want(401)
 	if len(wrong.Body) != len(unknown.Body) {
 		t.Error("the page tells who has an account")
@@ -67,7 +67,7 @@ func TestLoginLinksWorkOnceAndResetPasswords(t *testing.T) {
 	g := Start(t)
 	link, late := g.LoginLink(), g.LoginLink()
 	first := NewBrowser(t)
-	first.Open(link).Press("Save", "email", "operator@example.com", "password", password).Want(200, "Saved")
+	first.Open(link).Follow("Settings").Press("Save", "email", "operator@example.com", "password", password).Want(200, "Saved")
 	NewBrowser(t).Open(link).Want(410, "toolyard login-link")
 	g.Pass(61 * time.Minute)
 	NewBrowser(t).Open(late).Want(410)
@@ -84,7 +84,7 @@ func TestLoginLinksWorkOnceAndResetPasswords(t *testing.T) {
 	second.Open(g.URL + "/api/me").Want(401)
 
 	for _, next := range []string{"//evil.example", `/\evil.example`, "https://evil.example", "/\t/evil.example"} {
-		if got := NewBrowser(t).Open(g.URL+"/login").Press("Sign in", "email", "operator@example.com", "password", "another password", "next", next); got.URL.Path != "/account" {
+		if got := NewBrowser(t).Open(g.URL+"/login").Press("Sign in", "email", "operator@example.com", "password", "another password", "next", next); got.URL.String() != g.URL+"/" {
 			t.Errorf("%q led to %s %s", next, got.URL, got.Header.Get("Location"))
 		}
 	}

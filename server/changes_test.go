@@ -62,7 +62,7 @@ func TestPagesLogTheirChanges(t *testing.T) {
 	b.Open(g.URL+"/account").Press("Save", "current", password, "password", "another password").Want(200)
 	app := g.NewApp()
 	app.Redeem(app.Code(b)).Want(200)
-	b.Open(g.URL + "/account").Press("Disconnect").Want(200)
+	b.Open(g.URL + "/settings/clients").Press("Disconnect").Want(200)
 	wantLog(t, g.User, "via=console", "New joinOrganization ok", "New changePassword refused", "New changePassword ok", "New allowClient ok", "New revokeGrant ok")
 	wantLog(t, g.NewUser(store.RoleAdmin), "user=New@example.com", "New joinOrganization ok", "New allowClient ok", "New revokeGrant ok")
 	g.WantSealed(password, "another password")

@@ -48,6 +48,11 @@ func (s *Server) writeError(err error, c echo.Context) {
 		fault.Write(c.Response())
 		return
 	}
+	// A person who mistypes an address gets a page.
+	if request := c.Request(); errors.Is(err, echo.ErrNotFound) && request.Method == http.MethodGet && strings.HasPrefix(request.Header.Get("Accept"), "text/html") {
+		_ = s.console.ShowNotFound(c) // It fails only if the browser has left.
+		return
+	}
 	failure, status := s.explain(err, c)
 	detail := api.ErrorDetail{Code: string(failure.Code), Message: failure.Message, Hint: failure.Hint, Fields: failure.Fields, ApprovalID: failure.ApprovalID}
 	if path := c.Request().URL.Path; strings.HasPrefix(path, "/api/") && !strings.HasSuffix(path, "/agent/mcp") {

@@ -229,7 +229,7 @@ func TestEveryRevocationHoldsAtOnceAndClosesStreams(t *testing.T) {
 		"refresh token": func(_ *User, b Bearer) { app.Post("revoke", "token", b.RefreshToken, "client_id", "").Want(200) },
 		"own grant":     func(u *User, _ Bearer) { u.Do("DELETE", grantOf(u), "").Want(200) },
 		"by an admin":   func(u *User, _ Bearer) { g.Do("DELETE", grantOf(u), "").Want(200) },
-		"page":          func(u *User, _ Bearer) { u.Browser().Open(g.URL + "/account").Press("Disconnect").Want(200) },
+		"page":          func(u *User, _ Bearer) { u.Browser().Open(g.URL + "/settings/clients").Press("Disconnect").Want(200) },
 		"removal": func(u *User, _ Bearer) {
 			g.Do("DELETE", "/api/organizations/"+u.Member.OrganizationID+"/members/"+u.Member.UserID, "").Want(200)
 			u.Ping().Want(401)

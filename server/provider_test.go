@@ -95,8 +95,8 @@ func TestProviderAdmitsVerifiedDomainsAndMatchesBySubject(t *testing.T) {
 		changed[name] = value
 		return changed
 	}
-	signIn(person("1", "one@example.com")).Want(200, "one@example.com", "member")
-	signIn(person("1", "renamed@other.example")).Want(200, "one@example.com")
+	signIn(person("1", "one@example.com")).Follow("Settings").Shows("one@example.com").Follow("Organization").Shows("is member")
+	signIn(person("1", "renamed@other.example")).Follow("Settings").Shows("one@example.com")
 	signIn(person("2", "one@example.com")).Want(409, "not linked")
 	for _, outsider := range []claims{with("email_verified", false), with("email", "two@sub.example.com"), with("email", "example.com@other.example")} {
 		signIn(outsider).Want(403, "no account here")
@@ -134,11 +134,11 @@ func TestProviderServesInvitationsAndLinksWithoutPasswords(t *testing.T) {
 		NewBrowser(t).Send("POST", address, "name=a&email=a@example.com&password=long+enough+to+pass", "Content-Type", "application/x-www-form-urlencoded").Want(403, "turned off")
 	}
 	p.will(person("guest", "guest@other.example"), nil)
-	NewBrowser(t).Open(link).Press("Continue").Want(200, "guest@other.example", "admin")
+	NewBrowser(t).Open(link).Press("Continue").Follow("Settings").Shows("guest@other.example").Follow("Organization").Shows("is admin")
 
 	operator := g.Browser()
 	operator.Open(g.URL+"/account").Press("Link").Want(409, "nother account")
 	p.will(person("boss", "boss@other.example"), nil)
 	operator.Open(g.URL+"/account").Press("Link").Want(200, "You can sign in with")
-	NewBrowser(t).Open(g.URL+"/login").Press("Continue").Want(200, "<h1>Operator")
+	NewBrowser(t).Open(g.URL+"/login").Press("Continue").Want(200, "<bdi>Operator")
 }

@@ -263,6 +263,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	drain(drainLimit)
 	s.compositions.Close(deadline)
+	s.console.Wait()
 	close(s.drained)
 	s.servers.Close()
 	drain(time.Second) // For the errors of the calls that were cut off.

@@ -53,7 +53,7 @@ func TestOneGatewaySignsInToAnotherForEachUser(t *testing.T) {
 	for _, era := range []string{Handshake, Stateless} {
 		wantText(t, CallText(t, g.Connect(nil, "/mcp", era), "inner__private__echo", map[string]string{"text": "hi"}), "hi")
 	}
-	inner.Browser().Open(inner.URL + "/account").Press("Disconnect").Want(200)
+	inner.Browser().Open(inner.URL + "/settings/clients").Press("Disconnect").Want(200)
 	g.Call("inner__private__echo", "{}").Want(403, setupLink(g, added.ID, g.User))
 	member.Call("inner__team__echo", "{}").Want(200)
 	if got := g.Server(added.ID); got.Status != api.ServerStatusCONNECTED || got.SetupURL == "" {

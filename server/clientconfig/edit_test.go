@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/toolyard-mcp/toolyard/server/cli/clientconfig"
+	"github.com/toolyard-mcp/toolyard/server/clientconfig"
 )
 
 var link = clientconfig.Link{URL: "http://127.0.0.1:7420/mcp", Key: "ty_new"}

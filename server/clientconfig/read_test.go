@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
-	"github.com/toolyard-mcp/toolyard/server/cli/clientconfig"
+	"github.com/toolyard-mcp/toolyard/server/clientconfig"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected results in testdata")

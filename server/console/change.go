@@ -3,23 +3,12 @@ package console
 import (
 	"fmt"
 
-	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/labstack/echo/v4"
 
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/validate"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
-
-func operationsOf(contract *openapi3.T) map[string]*openapi3.Operation {
-	operations := map[string]*openapi3.Operation{}
-	for _, item := range contract.Paths.Map() {
-		for _, operation := range item.Operations() {
-			operations[operation.OperationID] = operation
-		}
-	}
-	return operations
-}
 
 // check holds a body to the contract's schema for an operation. A nil body is for one that takes none.
 func (v *visit) check(operationID string, body any) error {
@@ -72,3 +61,6 @@ func (v *visit) recordNew(act tools.Act, do func() (string, error)) (string, err
 	change.End(err)
 	return id, err
 }
+
+// errorOf drops a result that the next page reads for itself.
+func errorOf[Result any](_ Result, err error) error { return err }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/a-h/templ"
+
+	"github.com/toolyard-mcp/toolyard/tools"
 )
 
 // pageSize suits most lists.
@@ -31,6 +33,10 @@ func currentPage(is bool) templ.Attributes {
 		return templ.Attributes{"aria-current": "page"}
 	}
 	return nil
+}
+
+func tabLabel(all []tab, url string) string {
+	return optionLabel(tools.Map(all, func(each tab) option { return option{each.URL, each.Label} }), url)
 }
 
 func splitColumn(column string) (name, classes string) {

@@ -48,7 +48,8 @@ type Console struct {
 	Work         *work.Service
 
 	crossOrigin http.CrossOriginProtection
-	operations  map[string]*openapi3.Operation
+	operations  map[string]*operation
+	drafts      drafts
 }
 
 // handler answers a visit. The error that it returns is shown as a page.
@@ -75,7 +76,13 @@ func (c *Console) routes() []route {
 		// Work.
 
 		// The gateway itself.
+		c.overviewRoutes(),
+		c.serverRoutes(),
+		c.apiRoutes(),
+		c.activityRoutes(),
 		c.accountRoutes(),
+		c.settingsRoutes(),
+		c.referenceRoutes(),
 	)
 }
 
@@ -114,4 +121,9 @@ func (c *Console) serve(r route, handle handler) echo.HandlerFunc {
 // ShowError answers with a page that explains an error.
 func (c *Console) ShowError(err error, e echo.Context) error {
 	return (&visit{Context: e, console: c}).showError(err)
+}
+
+// ShowNotFound answers a browser's request for a path that has no page.
+func (c *Console) ShowNotFound(e echo.Context) error {
+	return c.serve(route{}, func(v *visit) error { return tools.Errorf(tools.CodeNotFound, "there is no page at %.200q", v.path()) })(e)
 }

@@ -132,7 +132,7 @@ func (v *visit) enter(session, next string) error {
 		}
 	}
 	v.setCookie("", session, auth.SessionLife)
-	return v.redirect(cmp.Or(safeNext(next), accountPath))
+	return v.redirect(cmp.Or(safeNext(next), "/"))
 }
 
 func safeNext(path string) string {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -65,7 +66,7 @@ func (v *visit) number(field string) (number *int, err error) {
 // the names of fields.
 func (v *visit) enterForm(action string) {
 	target, err := url.Parse(action)
-	v.inOtherForm = err != nil || target.Path != v.path()
+	v.inOtherForm = err != nil || target.Path != cmp.Or(v.postedTo, v.path())
 }
 
 func (v *visit) wasPosted() bool { return v.form != nil && !v.inOtherForm }
@@ -99,6 +100,11 @@ func (v *visit) faultIn(field string) (fault string) {
 		}
 	}
 	return fault
+}
+
+// anyFaultIn tells whether fields that are folded away must be shown.
+func (v *visit) anyFaultIn(fields ...string) bool {
+	return slices.ContainsFunc(fields, func(field string) bool { return v.faultIn(field) != "" })
 }
 
 // input describes a labelled field. Name it as the contract does, so that a refusal finds it.

@@ -32,7 +32,8 @@ func (c *Console) acceptInvitation(v *visit) error {
 		if err := c.Accounts.Accept(v.ctx(), invitation, v.caller().UserID); err != nil {
 			return c.renderInvitation(v, invitation, err)
 		}
-		return v.redirect(accountPath)
+		v.chooseOrganization(invitation.OrganizationID)
+		return v.done("/", "You have joined "+invitation.OrganizationName+".")
 	}
 	profile := auth.Profile{Name: v.form.Get("name"), Email: v.form.Get("email")}
 	session, err := c.Accounts.AcceptWithPassword(v.ctx(), invitation, profile, v.form.Get("password"))

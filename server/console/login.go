@@ -62,19 +62,24 @@ func (c *Console) openLoginLink(v *visit) error {
 	if err != nil {
 		return err
 	} else if link.IssuedBy == "" {
-		return c.useLoginLink(v)
+		return c.enterByLink(v, "/")
 	}
 	user, err := c.Accounts.Me(v.ctx(), &tools.Caller{UserID: link.UserID})
 	return v.show(loginLinkPage(v, user), err)
 }
 
-func (c *Console) useLoginLink(v *visit) error {
+// useLoginLink is for a link that was sent to someone, who most likely needs to set a password.
+func (c *Console) useLoginLink(v *visit) error { return c.enterByLink(v, accountPath) }
+
+func (c *Console) enterByLink(v *visit, home string) error {
 	session, err := c.Accounts.UseLoginLink(v.ctx(), v.Param("secret"))
 	if err != nil {
 		return err
 	}
-	next, _ := takeNote[string](v, nextNote)
-	return v.enter(session, next)
+	if next, found := takeNote[string](v, nextNote); found {
+		home = next
+	}
+	return v.enter(session, home)
 }
 
 // errand is why a browser went to the provider.

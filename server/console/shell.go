@@ -71,7 +71,6 @@ func sectionOf(path string) navItem {
 
 func (c *Console) shellRoutes() []route {
 	return []route{
-		{path: "/", get: func(v *visit) error { return v.redirect(accountPath) }},
 		{path: waitingPath, get: signedIn(func(v *visit) error { return v.show(waitingPage(v), nil) })},
 		{path: organizationPath, post: signedIn(switchOrganization)},
 	}
@@ -128,5 +127,5 @@ func (v *visit) organizationName(id string) (string, error) {
 // waiting counts what the user could act on, by the path of its section.
 func (v *visit) waiting() (map[string]int, error) {
 	approvals, err := v.console.Gate.CountPending(v.ctx(), v.caller())
-	return map[string]int{"/approvals": approvals}, err
+	return map[string]int{"/approvals": approvals, serversPath: v.console.Servers.CountUpdates(v.caller())}, err
 }

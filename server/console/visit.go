@@ -33,13 +33,28 @@ type visit struct {
 	// form is what was posted, and failure is why that was refused.
 	form    url.Values
 	failure *tools.Error
+	// postedTo is the path that form went to, if that is not the page's own.
+	postedTo string
 	// inOtherForm is set while a form is drawn that is not the posted one.
 	inOtherForm bool
 	ids         int
 	known       *identity
+	// lasting replaces the request's context in a detached visit.
+	lasting context.Context
 }
 
-func (v *visit) ctx() context.Context { return v.Request().Context() }
+func (v *visit) ctx() context.Context {
+	if v.lasting != nil {
+		return v.lasting
+	}
+	return v.Request().Context()
+}
+
+// detached returns a visit that can go on making changes when the browser has left. It has the form and the
+// caller, but neither the request nor the response.
+func (v *visit) detached() *visit {
+	return &visit{console: v.console, session: v.session, who: v.who, form: v.form, lasting: context.WithoutCancel(v.ctx())}
+}
 
 func (v *visit) caller() *tools.Caller { return &v.who }
 
@@ -47,7 +62,7 @@ func (v *visit) network() string { return auth.Network(v.RealIP()) }
 
 func (v *visit) path() string { return v.Request().URL.Path }
 
-// isRefresh reports whether a script asks for the page, to bring a region of it up to date.
+// isRefresh reports whether a script sent the request, to bring a region of the page up to date.
 func (v *visit) isRefresh() bool { return v.Request().Header.Get("X-Refresh") != "" }
 
 // newID returns an element's id that the page has not used.

@@ -153,7 +153,7 @@ const findScript = `const find = (selector, matches) => [":popover-open, dialog[
 	.flatMap(scope => [...document.querySelector(scope)?.querySelectorAll(selector) ?? []])
 	.find(each => each.checkVisibility() && matches(each));
 const words = node => (node.getAttribute("aria-label") ?? node.textContent).trim().replace(/\s+/g, " ");
-const control = label => find("button, a, summary", each => words(each) === label) ?? find("a", each => words(each).startsWith(label + " "));
+const control = label => find("button, a, summary", each => [words(each), words(each).replace(/ [\d,]+$/, "")].includes(label)) ?? find("a", each => words(each).startsWith(label + " "));
 const field = label => find("input, select, textarea", each => [each, ...each.labels ?? []].some(named => words(named).startsWith(label)));`
 
 // focus waits for the control or the field with a label, and gives it the focus.

@@ -40,7 +40,7 @@ func TestGatewaySignsInToAnother(t *testing.T) {
 	browser.see("You are connected")
 	wantText(t, client.call(t, tool, "{}"), simpleText)
 
-	browser.open(far.URL + "/account")
+	browser.open(far.URL + "/settings/clients")
 	browser.confirm("Disconnect")
 	browser.open(askForLink())
 	browser.press("Sign in")

@@ -44,8 +44,10 @@ func TestPagesFitEveryScreen(t *testing.T) {
 	browser.inspect("consent-hosts")
 	wantText(t, broad.resume(browser.allow()).Text, "[]")
 
-	browser.open(site.URL + "/account")
-	browser.see("Disconnect", locked.Name)
+	browser.open(site.URL + "/settings/clients")
+	browser.inspect("clients")
+	browser.press("Account")
+	browser.see(locked.Name)
 	browser.inspect("account")
 	browser.press("Connect")
 	browser.inspect("connect")
@@ -53,9 +55,6 @@ func TestPagesFitEveryScreen(t *testing.T) {
 	browser.press("Save")
 	browser.see("You are connected")
 	browser.inspect("connected")
-
-	browser.open(site.loginLink())
-	browser.inspect("first-account")
 
 	browser.open(site.URL + "/api/auth/oauth2/authorize?client_id=unknown")
 	browser.wantRefusal(http.StatusBadRequest)

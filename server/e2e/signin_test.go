@@ -93,7 +93,7 @@ func (j *journey) revokeBy(revoke func()) {
 
 func (j *journey) disconnect() {
 	j.t.Helper()
-	j.browser.open(j.URL + "/account")
+	j.browser.open(j.URL + "/settings/clients")
 	j.browser.see(clientName)
 	j.browser.confirm("Disconnect")
 }

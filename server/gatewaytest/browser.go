@@ -93,25 +93,45 @@ func (p Page) Press(label string, fields ...string) Page {
 	for form.Data != "form" {
 		form = form.Parent
 	}
-	values, given := url.Values{}, url.Values{}
+	values := url.Values{}
 	for field := range form.Descendants() {
 		if value, sent := fieldValue(field); attribute(field, "name") != "" && (sent || field == button) {
 			values.Add(attribute(field, "name"), value)
 		}
 	}
-	for i := 0; i < len(fields); i += 2 {
-		given.Add(fields[i], fields[i+1])
-	}
-	maps.Copy(values, given)
-	action := Must(p.URL.Parse(cmp.Or(attribute(button, "formaction"), attribute(form, "action"))))
-	return p.browser.Send("POST", action.String(), values.Encode(), "Content-Type", formType, "Origin", "http://"+p.URL.Host)
+	maps.Copy(values, valuesOf(fields))
+	return p.post(cmp.Or(attribute(button, "formaction"), attribute(form, "action")), values)
 }
 
+// Submit posts fields to a path with the page's token, whether or not the page has such a form.
+func (p Page) Submit(path string, fields ...string) Page {
+	_, rest, _ := strings.Cut(p.Body, `name="csrf" value="`)
+	token, _, _ := strings.Cut(rest, `"`)
+	values := valuesOf(fields)
+	values.Set("csrf", token)
+	return p.post(path, values)
+}
+
+func valuesOf(fields []string) url.Values {
+	values := url.Values{}
+	for i := 0; i < len(fields); i += 2 {
+		values.Add(fields[i], fields[i+1])
+	}
+	return values
+}
+
+func (p Page) post(action string, values url.Values) Page {
+	return p.browser.Send("POST", Must(p.URL.Parse(action)).String(), values.Encode(), "Content-Type", formType, "Origin", "http://"+p.URL.Host)
+}
+
+// find looks in the page's own part before the navigation.
 func (p Page) find(element, label string) *html.Node {
 	p.t.Helper()
-	for node := range Must(html.Parse(strings.NewReader(p.Body))).Descendants() {
-		if node.Type == html.ElementNode && node.Data == element && attribute(node, "type") != "button" && strings.HasPrefix(strings.TrimSpace(textOf(node)), label) {
-			return node
+	for _, part := range []string{p.Main(), p.Body} {
+		for node := range Must(html.Parse(strings.NewReader(part))).Descendants() {
+			if node.Type == html.ElementNode && node.Data == element && attribute(node, "type") != "button" && strings.HasPrefix(strings.TrimSpace(textOf(node)), label) {
+				return node
+			}
 		}
 	}
 	p.t.Fatalf("the page has no %s %q: %d %.3000s", element, label, p.Status, p.Main())

@@ -2,10 +2,10 @@
 // An area's own module may import what is exported here.
 
 /** Posts fields as a form of this page would, and returns the response. */
-export function post(url, fields = {}) {
+export function post(url, fields = {}, headers = {}) {
   const body = new URLSearchParams(fields);
   body.set("csrf", document.querySelector("meta[name=csrf]").content);
-  return fetch(url, { method: "POST", body });
+  return fetch(url, { method: "POST", body, headers });
 }
 
 // XMLHttpRequest parses a page without passing it through a string, which the content security policy forbids.
@@ -79,6 +79,9 @@ export async function refresh(...regions) {
   if (reply.response) localize(reply.response);
   for (const region of regions) {
     const next = reply.response?.getElementById(region.id);
+    // The server says only once what a form did, and it stays in sight.
+    const flash = region.querySelector("#flash");
+    if (flash) next?.querySelector(".page-header")?.after(flash.cloneNode(true));
     if (next) morph(region, next);
     else delete region.dataset.live;
     region.dispatchEvent(new Event("refreshed", { bubbles: true }));
