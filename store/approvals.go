@@ -52,6 +52,21 @@ func (s *Store) Arguments(a Approval) ([]byte, error) {
 	return s.Sealer.Open(a.SealedArguments, "approval "+a.ID)
 }
 
+// HeldArguments returns an approval's arguments, or nil if it is gone or they have more than a number of bytes.
+func (s *Store) HeldArguments(ctx context.Context, id string, most int) ([]byte, error) {
+	// Sealing adds a third and a few bytes, so what is far too long is not fetched.
+	var found Approval
+	err := s.db.WithContext(ctx).Select("id", "sealed_arguments").Limit(1).Find(&found, "id = ? AND length(sealed_arguments) <= ?", id, 2*most+100).Error
+	if err != nil || found.ID == "" {
+		return nil, err
+	}
+	arguments, err := s.Arguments(found)
+	if len(arguments) > most {
+		return nil, err
+	}
+	return arguments, err
+}
+
 // HoldCall returns the live approval with the same Match, or else stores the given one and reports that it
 // did. A user may have a limit of them pending.
 func (s *Store) HoldCall(ctx context.Context, fresh Approval, arguments []byte, limit int) (held Approval, isNew bool, err error) {

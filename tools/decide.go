@@ -25,11 +25,16 @@ func maySee(caller *Caller, held store.Approval) bool {
 	return caller.Manages(Owner(held.OwnerID)) || held.UserID == caller.UserID && caller.Sees(Owner(held.OwnerID))
 }
 
+// isAsker reports whether deciding would let a client approve its own call. A person may approve what they tried by hand.
+func isAsker(caller *Caller, held store.Approval) bool {
+	return caller.CredentialID == held.CredentialID && !caller.InBrowser
+}
+
 func (a *Approvals) present(caller *Caller, held store.Approval, names map[string]string) api.Approval {
 	shown := api.Approval{
 		ID: held.ID, Status: api.ApprovalStatus(a.statusOf(held)), Tool: held.PublicName, SourceID: held.SourceID, ToolName: held.Tool,
 		UserID: held.UserID, UserName: names[held.UserID], CredentialID: held.CredentialID, Via: held.Via, URL: a.url(held.ID),
-		CanDecide: caller.Manages(Owner(held.OwnerID)) && caller.CredentialID != held.CredentialID,
+		CanDecide: caller.Manages(Owner(held.OwnerID)) && !isAsker(caller, held),
 		DecidedBy: held.DecidedBy, DecidedAt: held.DecidedAt, CreatedAt: held.CreatedAt, ExpiresAt: held.ExpiresAt,
 	}
 	if held.AllowsUntil != nil && !a.Store.Expired(*held.AllowsUntil) && a.isCurrent(held) {
@@ -40,9 +45,27 @@ func (a *Approvals) present(caller *Caller, held store.Approval, names map[strin
 	return shown
 }
 
-// ListApprovals returns the newest that the caller asked for or may decide. Unless all are wanted, it leaves
-// out those that neither wait nor allow anything.
+// ListApprovals is BriefApprovals with their arguments.
 func (g *Gate) ListApprovals(ctx context.Context, caller *Caller, all bool) ([]api.Approval, error) {
+	list, err := g.BriefApprovals(ctx, caller, all)
+	for i, size := 0, 0; err == nil && i < len(list) && size < listedArguments; i++ {
+		list[i].Arguments, err = g.Approvals.Store.HeldArguments(ctx, list[i].ID, maxHeldArguments)
+		size += len(list[i].Arguments)
+	}
+	return list, err
+}
+
+// AddShortArguments gives those approvals their arguments that have at most a number of bytes of them.
+func (g *Gate) AddShortArguments(ctx context.Context, listed []api.Approval, most int) (err error) {
+	for i := 0; err == nil && i < len(listed); i++ {
+		listed[i].Arguments, err = g.Approvals.Store.HeldArguments(ctx, listed[i].ID, most)
+	}
+	return err
+}
+
+// BriefApprovals returns the newest that the caller asked for or may decide, without their arguments. Unless all
+// are wanted, it leaves out those that neither wait nor allow anything.
+func (g *Gate) BriefApprovals(ctx context.Context, caller *Caller, all bool) ([]api.Approval, error) {
 	owners := []string{caller.UserID}
 	for organizationID := range caller.Roles {
 		if caller.Manages(Owner(organizationID)) {
@@ -65,15 +88,7 @@ func (g *Gate) ListApprovals(ctx context.Context, caller *Caller, all bool) ([]a
 	}
 	found = slices.DeleteFunc(found, func(held store.Approval) bool { return !maySee(caller, held) || !all && !a.isCurrent(held) })
 	names, err := a.Store.Names(ctx, Map(found, func(held store.Approval) string { return held.UserID }))
-	list, size := Map(found, func(held store.Approval) api.Approval { return a.present(caller, held, names) }), 0
-	for i := 0; err == nil && i < len(list) && size < listedArguments; i++ {
-		var whole store.Approval
-		if whole, err = a.Store.Approval(ctx, list[i].ID); err == nil {
-			list[i].Arguments, err = a.Store.Arguments(whole)
-			size += len(list[i].Arguments)
-		}
-	}
-	return list, err
+	return Map(found, func(held store.Approval) api.Approval { return a.present(caller, held, names) }), err
 }
 
 func (a *Approvals) findFor(ctx context.Context, caller *Caller, id string) (store.Approval, error) {
@@ -112,7 +127,7 @@ func (g *Gate) Decide(ctx context.Context, caller *Caller, via, id string, decis
 	case err != nil:
 	case !caller.Manages(Owner(held.OwnerID)):
 		err = Errorf(CodeForbidden, "only the organization's owners and admins decide about its sources")
-	case caller.CredentialID == held.CredentialID:
+	case isAsker(caller, held):
 		err = Errorf(CodeForbidden, "the credential that made a call cannot decide about it").WithHint("Use another key, or open %s", a.url(id))
 	case !approve && span != api.ApprovalSpanOnce:
 		err = Invalid("allow", "goes only with the decision approve")

@@ -58,9 +58,8 @@ func (v *View) Unwrap(params wire.Object) (*View, wire.Object, error) {
 
 // Search returns the tools that best fit a query, as a JSON array.
 func (v *View) Search(query string, limit int) wire.Value {
-	indexes := Map(v.Sources, func(source Listed) *search.Index { return source.Listing.searchIndex(source.Entry.Slug) })
-	return wire.Array(Map(search.Find(indexes, query, min(limit, MaxHits)), func(hit search.Hit) wire.Value {
-		definition := wire.AsObject(v.Sources[hit.Index].Listing.Items[Tools][hit.Document].encoded[wire.Stateless])
+	return wire.Array(Map(rank(v.Sources, query, limit), func(hit Found) wire.Value {
+		definition := hit.Item.Members()
 		found := wire.Object{
 			{Name: "name", Value: definition.Get("name")}, {Name: "description", Value: wire.String(definition.Text("description"))},
 			{Name: "inputSchema", Value: definition.Get("inputSchema")},
@@ -76,7 +75,7 @@ func (v *View) Search(query string, limit int) wire.Value {
 func (l *Listing) searchIndex(slug string) *search.Index {
 	l.indexing.Do(func() {
 		l.searched = search.NewIndex(Map(l.Items[Tools], func(item *Item) search.Document {
-			definition, name := wire.AsObject(item.encoded[wire.Stateless]), item.Key
+			definition, name := item.Members(), item.Key
 			// A name that was shortened, or is an alias, must be found too.
 			if item.Public != item.Key && item.Public != slug+separator+item.Key {
 				name = strings.TrimPrefix(item.Public, slug+separator)

@@ -30,6 +30,8 @@ type Caller struct {
 	Operator       bool
 	// IsProgram is set for an OAuth client that acts as no person. UserID is then the client's id.
 	IsProgram bool
+	// InBrowser is set for a person's session in the console, which no client holds.
+	InBrowser bool
 	// ToolsetID, if set, confines the caller to that toolset's tools.
 	ToolsetID string
 	// NoHosts is set for an OAuth token whose user did not let it reach their hosts.

@@ -16,15 +16,28 @@ type Toolset struct{ store.Toolset }
 func (t *Toolset) Owner() Owner { return OwnerOf(t.UserID, t.OrganizationID) }
 
 // matches reports whether a name fits a pattern, in which * stands for any text.
-func matches(pattern, name string) bool { return uriPattern(strings.Split(pattern, "*")).matches(name) }
-
-// Permits reports whether a source's tool is in the set. A pattern may name the source, or the tool as /mcp
-// does or would without shortening it.
-func (t *Toolset) Permits(entry *Entry, tool *Tool) bool {
-	public := PublicName(entry.Slug, tool.Name)
-	names := func(pattern string) bool {
-		return matches(pattern, public) || entry.Slug != "" && (pattern == entry.Slug || pattern == Workflows && isWorkflow(entry.Slug) || matches(pattern, entry.Slug+separator+tool.Name))
+func matches(pattern, name string) bool {
+	start, _, isWild := strings.Cut(pattern, "*")
+	if !isWild {
+		return pattern == name
 	}
+	return strings.HasPrefix(name, start) && uriPattern(strings.Split(pattern, "*")).matches(name)
+}
+
+// toolNames are what a pattern may name: the source, or the tool as /mcp does or would without shortening it.
+type toolNames struct{ slug, public, whole string }
+
+func namesOf(entry *Entry, tool *Tool) toolNames {
+	return toolNames{entry.Slug, PublicName(entry.Slug, tool.Name), entry.Slug + separator + tool.Name}
+}
+
+func (n toolNames) fit(pattern string) bool {
+	return matches(pattern, n.public) || n.slug != "" && (pattern == n.slug || pattern == Workflows && isWorkflow(n.slug) || n.whole != n.public && matches(pattern, n.whole))
+}
+
+// Permits reports whether a source's tool is in the set.
+func (t *Toolset) Permits(entry *Entry, tool *Tool) bool {
+	names := namesOf(entry, tool).fit
 	if tool.StandsIn && slices.ContainsFunc(t.Rules.Include, func(pattern string) bool { return strings.HasPrefix(pattern, entry.Slug+separator) }) {
 		return true
 	}
@@ -41,25 +54,30 @@ func (t *Toolset) narrow(entry *Entry, whole *Listing) *Listing {
 		if item == whole.Fallback {
 			l.Fallback = item
 		}
-		alias, description := t.Rules.Aliases[item.Public], t.Rules.Descriptions[item.Public]
-		if alias != "" || description != "" {
-			shown := *item
-			shown.Public = cmp.Or(alias, item.Public)
-			for era, encoded := range item.encoded {
-				members := wire.AsObject(encoded).Without("name")
-				if description != "" {
-					members = members.With("description", wire.String(description))
-				}
-				shown.encoded[era] = shown.encode(Tools, members)
-			}
-			item = &shown
-		}
-		l.index(Tools, item)
+		l.index(Tools, t.show(item))
 	}
 	if len(l.Items[Tools]) > 0 {
 		l.Offer.Instructions = whole.Offer.Instructions
 	}
 	return l
+}
+
+// show returns a tool under the set's name and description for it, or itself if the set has neither.
+func (t *Toolset) show(item *Item) *Item {
+	alias, description := t.Rules.Aliases[item.Public], t.Rules.Descriptions[item.Public]
+	if alias == "" && description == "" {
+		return item
+	}
+	shown := *item
+	shown.Public = cmp.Or(alias, item.Public)
+	for era, encoded := range item.encoded {
+		members := wire.AsObject(encoded).Without("name")
+		if description != "" {
+			members = members.With("description", wire.String(description))
+		}
+		shown.encoded[era] = shown.encode(Tools, members)
+	}
+	return &shown
 }
 
 type narrowKey struct {

@@ -56,14 +56,19 @@ func (t Toolsets) present(caller *Caller, set *Toolset) api.Toolset {
 	if maps.Copy(shown.Descriptions, rules.Descriptions); rules.Search {
 		shown.Mode = api.ToolsetModeSearch
 	}
-	within := *caller
-	within.OrganizationID, within.ToolsetID = cmp.Or(optional.Value(set.OrganizationID), caller.OrganizationID), set.ID
-	if view, err := t.Catalog.View(&within, ""); err == nil {
+	if view, err := t.Catalog.View(caller.within(optional.Value(set.OrganizationID), set.ID), ""); err == nil {
 		for _, source := range view.Sources {
 			shown.Tools = append(shown.Tools, Map(source.Listing.Items[Tools], func(item *Item) string { return item.Public })...)
 		}
 	}
 	return shown
+}
+
+// within returns the caller as they would be with a key for a toolset, in its organization if it has one.
+func (c *Caller) within(organizationID, toolsetID string) *Caller {
+	holder := *c
+	holder.OrganizationID, holder.ToolsetID = cmp.Or(organizationID, c.OrganizationID), toolsetID
+	return &holder
 }
 
 // List returns the caller's own and those of all their organizations, oldest first.
@@ -137,6 +142,15 @@ func (t Toolsets) Update(ctx context.Context, caller *Caller, id string, change 
 }
 
 func (t Toolsets) save(ctx context.Context, set Toolset, change api.ToolsetChange) error {
+	if err := t.apply(&set, change); err != nil {
+		return err
+	}
+	set.UpdatedAt = store.Now()
+	return t.Store.SaveToolset(ctx, set.Toolset)
+}
+
+// apply changes the rules of a set that is not published, and checks them.
+func (t Toolsets) apply(set *Toolset, change api.ToolsetChange) error {
 	rules := &set.Rules
 	optional.Assign(&rules.Description, change.Description)
 	optional.Assign(&rules.Include, change.Include)
@@ -160,8 +174,7 @@ func (t Toolsets) save(ctx context.Context, set Toolset, change api.ToolsetChang
 		}
 		taken[alias] = true
 	}
-	set.UpdatedAt = store.Now()
-	return t.Store.SaveToolset(ctx, set.Toolset)
+	return nil
 }
 
 // Delete removes one, with the keys that are confined to it. The caller of this must then revoke those.

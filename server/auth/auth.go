@@ -143,7 +143,7 @@ func (a *Authenticator) readToken(ctx context.Context, c *Credential) error {
 
 func (a *Authenticator) readSession(ctx context.Context, c *Credential) error {
 	session, err := a.store.Session(ctx, c.Hash)
-	c.Session, c.expires = &session, session.ExpiresAt
+	c.Session, c.expires, c.Caller.InBrowser = &session, session.ExpiresAt, true
 	c.Caller.UserID, c.Caller.CredentialID, c.Caller.Scopes = session.UserID, session.ID, []string{tools.ScopeManage}
 	return err
 }

@@ -201,34 +201,52 @@ func (h *byHand) Call(_ context.Context, request *tools.Request) (_ *wire.Messag
 }
 
 // Run starts a run, and returns it once it has ended or paused or has taken too long.
-func (g *Registry) Run(ctx context.Context, caller *tools.Caller, id string, order api.NewCompositionRun) (shown api.CompositionRun, err error) {
+func (g *Registry) Run(ctx context.Context, caller *tools.Caller, id string, order api.NewCompositionRun) (api.CompositionRun, error) {
+	r, err := g.startByHand(ctx, caller, "rest", id, order)
+	if err != nil {
+		return api.CompositionRun{}, err
+	}
+	if err = r.await(ctx, true); err == nil {
+		_ = r.save() // It is in the history from here on, or fails at its next write.
+	}
+	return r.show(), err
+}
+
+// Start starts a run and returns its id at once. Via names the interface, for the log.
+func (g *Registry) Start(ctx context.Context, caller *tools.Caller, via, id string, order api.NewCompositionRun) (string, error) {
+	r, err := g.startByHand(ctx, caller, via, id, order)
+	if err != nil {
+		return "", err
+	}
+	_ = r.save() // As in Run.
+	return r.id, nil
+}
+
+func (g *Registry) startByHand(ctx context.Context, caller *tools.Caller, via, id string, order api.NewCompositionRun) (*run, error) {
 	c, err := g.find(caller, id)
 	if err != nil {
-		return shown, err
+		return nil, err
 	} else if !caller.Calls(c.owner()) {
-		return shown, tools.Errorf(tools.CodeForbidden, "this credential calls another organization's tools").WithHint("Run: toolyard key create --org %s", c.owner())
+		return nil, tools.Errorf(tools.CodeForbidden, "this credential calls another organization's tools").WithHint("Run: toolyard key create --org %s", c.owner())
 	}
 	source := &byHand{version: c.published}
 	if order.Draft || c.published == nil {
 		if !caller.Manages(c.owner()) {
-			return shown, tools.ErrNotAdmin
+			return nil, tools.ErrNotAdmin
 		} else if source.version, err = g.freeze(caller, c, 0); err != nil {
-			return shown, err
+			return nil, err
 		}
 	}
 	if source.input, err = source.checkInput(wire.Value(order.Input)); err != nil {
-		return shown, err
+		return nil, err
 	}
 	entry, err := source.entry()
 	if err != nil {
-		return shown, err
+		return nil, err
 	}
 	entry.Source = source
-	if _, err := g.Gate.Call(ctx, entry, entry.Listing.Items[tools.Tools][0].Tool, tools.PlainCall(caller, "rest", source.input)); err != nil {
-		return shown, err
+	if _, err := g.Gate.Call(ctx, entry, entry.Listing.Items[tools.Tools][0].Tool, tools.PlainCall(caller, via, source.input)); err != nil {
+		return nil, err
 	}
-	if err = source.started.await(ctx, true); err == nil {
-		_ = source.started.save() // It is in the history from here on, or fails at its next write.
-	}
-	return source.started.show(), err
+	return source.started, nil
 }

@@ -128,7 +128,7 @@ func (g *Registry) findTool(author *tools.Caller, c *composition, n *node) (*too
 }
 
 func mayRepeat(item *tools.Item) bool {
-	return item.Tool.ReadOnly || wire.AsObject(item.Append(nil, tools.Tools, item.Key, wire.Stateless)).Object("annotations").True("idempotentHint")
+	return item.Tool.ReadOnly || item.Members().Object("annotations").True("idempotentHint")
 }
 
 // checkNesting follows the calls of published compositions. Passed holds the depth at which each was found good.
