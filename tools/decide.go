@@ -66,14 +66,8 @@ func (g *Gate) AddShortArguments(ctx context.Context, listed []api.Approval, mos
 // BriefApprovals returns the newest that the caller asked for or may decide, without their arguments. Unless all
 // are wanted, it leaves out those that neither wait nor allow anything.
 func (g *Gate) BriefApprovals(ctx context.Context, caller *Caller, all bool) ([]api.Approval, error) {
-	owners := []string{caller.UserID}
-	for organizationID := range caller.Roles {
-		if caller.Manages(Owner(organizationID)) {
-			owners = append(owners, organizationID)
-		}
-	}
 	a := g.Approvals
-	found, err := a.Store.ApprovalsOf(ctx, caller.UserID, owners, !all, listedApprovals)
+	found, err := a.Store.ApprovalsOf(ctx, caller.UserID, caller.Managed(), !all, listedApprovals)
 	if err != nil {
 		return nil, err
 	}
@@ -89,6 +83,17 @@ func (g *Gate) BriefApprovals(ctx context.Context, caller *Caller, all bool) ([]
 	found = slices.DeleteFunc(found, func(held store.Approval) bool { return !maySee(caller, held) || !all && !a.isCurrent(held) })
 	names, err := a.Store.Names(ctx, Map(found, func(held store.Approval) string { return held.UserID }))
 	return Map(found, func(held store.Approval) api.Approval { return a.present(caller, held, names) }), err
+}
+
+// CountPending returns how many held calls wait for the caller's decision.
+func (g *Gate) CountPending(ctx context.Context, caller *Caller) (count int, _ error) {
+	open, err := g.Approvals.Store.ApprovalsOf(ctx, caller.UserID, caller.Managed(), true, listedApprovals)
+	for _, held := range open {
+		if caller.Manages(Owner(held.OwnerID)) && g.Approvals.statusOf(held) == store.ApprovalPending {
+			count++
+		}
+	}
+	return count, err
 }
 
 func (a *Approvals) findFor(ctx context.Context, caller *Caller, id string) (store.Approval, error) {
