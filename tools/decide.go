@@ -173,3 +173,8 @@ func (g *Gate) RevokeApproval(ctx context.Context, caller *Caller, via, id strin
 	}
 	return err
 }
+
+// Deciders returns the names of those who decided some approvals, by their ids.
+func (g *Gate) Deciders(ctx context.Context, listed ...api.Approval) (map[string]string, error) {
+	return g.Approvals.Store.Names(ctx, Map(listed, func(each api.Approval) string { return optional.Value(each.DecidedBy) }))
+}

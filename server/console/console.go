@@ -69,6 +69,7 @@ func (c *Console) routes() []route {
 		c.shellRoutes(),
 
 		// Tools, and what is made of them.
+		c.toolRoutes(),
 		c.approvalRoutes(),
 
 		// Work.

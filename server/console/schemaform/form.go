@@ -1,9 +1,9 @@
 package schemaform
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -111,7 +111,10 @@ func (f *Form) showFields(arguments wire.Value) bool {
 	return fits
 }
 
-func memberName(name, key string) string { return name + "/" + url.PathEscape(key) }
+// memberName has no dot, which in an error would mean a part of a field.
+func memberName(name, key string) string {
+	return name + "/" + strings.ReplaceAll(url.PathEscape(key), ".", "%2E")
+}
 
 func (s *Shape) fill(values url.Values, name string, value wire.Value) {
 	switch {
@@ -128,7 +131,8 @@ func (s *Shape) fill(values url.Values, name string, value wire.Value) {
 			s.parts[0].fill(values, memberName(name, strconv.Itoa(i)), item)
 		}
 	case s.Kind == Text:
-		values.Set(name, wire.Text(value))
+		// A browser would change these, so the trial must not give them back.
+		values.Set(name, strings.NewReplacer("\r", "", "\x00", "").Replace(wire.Text(value)))
 	case s.Kind == JSON:
 		values.Set(name, wire.Legible(value))
 	default:
@@ -180,28 +184,29 @@ func (f *Form) addRows(list *Field) {
 // Arguments returns what was typed as a JSON object, or marks the fields at fault and returns their error.
 func (f *Form) Arguments() (wire.Value, error) {
 	arguments, _ := f.Root.read(true, true)
-	problems := map[string][]string{}
-	if f.Root.collect("", problems); len(problems) == 0 {
-		return arguments, nil
-	}
-	first := slices.Min(slices.Collect(maps.Keys(problems)))
-	invalid := tools.Invalid(first, problems[first][0])
-	invalid.Fields = problems
-	return nil, invalid
+	return arguments, f.Err()
 }
 
-func (f *Field) collect(path string, problems map[string][]string) {
-	if f.Problem != "" && path == "" {
-		problems[Whole] = []string{f.Problem}
-	} else if f.Problem != "" {
-		problems[path[1:]] = []string{f.Problem}
+// Err returns the problems that have been found, under their fields' names, or nil.
+func (f *Form) Err() error {
+	invalid := &tools.Error{Code: tools.CodeValidation, Fields: map[string][]string{}}
+	if f.Root.collect("", invalid); invalid.Message == "" {
+		return nil
+	}
+	return invalid
+}
+
+func (f *Field) collect(path string, invalid *tools.Error) {
+	if f.Problem != "" {
+		invalid.Fields[f.Name] = []string{f.Problem}
+		invalid.Message = cmp.Or(invalid.Message, fmt.Sprintf("the field %.200s %s", cmp.Or(strings.TrimPrefix(path, "."), Whole), f.Problem))
 	}
 	for i, part := range f.Parts {
 		key := part.Key
 		if f.Kind == List {
 			key = strconv.Itoa(i + 1)
 		}
-		part.collect(path+"."+key, problems)
+		part.collect(path+"."+key, invalid)
 	}
 }
 

@@ -38,7 +38,7 @@ func post(pairs ...string) url.Values {
 // resubmit returns what a browser would post for a field as it is shown.
 func resubmit(f *Field, values url.Values) url.Values {
 	if f.Kind != Group && f.Kind != List {
-		values.Set(f.Name, strings.ReplaceAll(f.Typed, "\n", "\r\n"))
+		values.Set(f.Name, strings.NewReplacer("\r\n", "\r\n", "\r", "\r\n", "\n", "\r\n", "\x00", "\ufffd").Replace(f.Typed))
 	}
 	for _, part := range f.Parts {
 		if resubmit(part, values); f.Kind == List {
@@ -69,7 +69,7 @@ func TestWhatIsTypedBecomesTheArguments(t *testing.T) {
 		arguments, err := New(order, typed).Arguments()
 		got := string(arguments)
 		if err != nil {
-			got = err.Error()
+			got = strings.TrimPrefix(err.Error(), "the field ")
 		}
 		if got != want {
 			t.Errorf("%v gives\n%s, want\n%s", typed, got, want)
