@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/toolyard-mcp/toolyard/gen/stubs"
-	"github.com/toolyard-mcp/toolyard/server/auth"
 )
 
 // ListToolsets lists the toolsets that the caller knows of.
@@ -34,9 +33,5 @@ func (s *Server) UpdateToolset(ctx context.Context, request stubs.UpdateToolsetR
 
 // DeleteToolset removes a toolset and the keys that are confined to it.
 func (s *Server) DeleteToolset(ctx context.Context, request stubs.DeleteToolsetRequestObject) (stubs.DeleteToolsetResponseObject, error) {
-	err := s.toolsets.Delete(context.WithoutCancel(ctx), callerOf(ctx), request.ID)
-	if err == nil {
-		s.auth.Forget(func(c *auth.Credential) bool { return c.Caller.ToolsetID == request.ID })
-	}
-	return stubs.DeleteToolset200JSONResponse{DoneJSONResponse: done}, err
+	return stubs.DeleteToolset200JSONResponse{DoneJSONResponse: done}, s.toolsets.Delete(ctx, callerOf(ctx), request.ID)
 }

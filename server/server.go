@@ -122,7 +122,10 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err == nil {
 		s.gate.Approvals, err = tools.OpenApprovals(ctx, tools.ApprovalsConfig{Store: config.Store, Catalog: s.catalog, Origin: config.URL.String(), Patience: config.ApprovalWait})
 	}
-	if s.toolsets = (tools.Toolsets{Store: config.Store, Catalog: s.catalog, Origin: config.URL.String()}); err == nil {
+	s.toolsets = tools.Toolsets{Store: config.Store, Catalog: s.catalog, Origin: config.URL.String(), Deleted: func(id string) {
+		s.auth.Forget(func(c *auth.Credential) bool { return c.Caller.ToolsetID == id })
+	}}
+	if err == nil {
 		err = s.toolsets.Reload(ctx)
 	}
 	if err == nil {

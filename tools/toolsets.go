@@ -18,6 +18,9 @@ const ToolsetPath = "/mcp/toolsets/"
 
 var toolsetName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
 
+// ErrNotToolsetAdmin is the error for a caller who sees a toolset and does not manage it.
+var ErrNotToolsetAdmin = Errorf(CodeForbidden, "only the organization's owners and admins may change its toolsets")
+
 // Toolsets stores toolsets and keeps the catalog's current. Each method checks the caller's rights, and someone
 // else's id fails exactly as an unknown one does. It is safe for concurrent use.
 type Toolsets struct {
@@ -25,6 +28,8 @@ type Toolsets struct {
 	Catalog *Catalog
 	// Origin starts their URLs.
 	Origin string
+	// Deleted is told of a toolset that is gone, so that the keys that were confined to it stop working.
+	Deleted func(id string)
 }
 
 // Reload reads the stored toolsets into the catalog.
@@ -82,7 +87,7 @@ func (t Toolsets) find(caller *Caller, id string, toChange bool) (*Toolset, erro
 	case set == nil || !caller.Sees(set.Owner()):
 		return nil, NotFound("toolset", id).WithHint("Run: toolyard toolset list")
 	case toChange && !caller.Manages(set.Owner()):
-		return nil, Errorf(CodeForbidden, "only the organization's owners and admins may change its toolsets")
+		return nil, ErrNotToolsetAdmin
 	default:
 		return set, nil
 	}
@@ -177,14 +182,18 @@ func (t Toolsets) apply(set *Toolset, change api.ToolsetChange) error {
 	return nil
 }
 
-// Delete removes one, with the keys that are confined to it. The caller of this must then revoke those.
+// Delete removes one, with the keys that are confined to it.
 func (t Toolsets) Delete(ctx context.Context, caller *Caller, id string) error {
-	return t.change(ctx, func() error {
+	err := t.change(ctx, func() error {
 		if _, err := t.find(caller, id, true); err != nil {
 			return err
 		}
-		return t.Store.DeleteToolset(ctx, id)
+		return t.Store.DeleteToolset(context.WithoutCancel(ctx), id)
 	})
+	if err == nil {
+		t.Deleted(id)
+	}
+	return err
 }
 
 // FindToolset returns the toolset with a name or an id at which the caller may call tools.

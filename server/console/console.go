@@ -70,7 +70,9 @@ func (c *Console) routes() []route {
 
 		// Tools, and what is made of them.
 		c.toolRoutes(),
+		c.toolsetRoutes(),
 		c.approvalRoutes(),
+		c.compositionRoutes(),
 
 		// Work.
 
