@@ -1358,7 +1358,7 @@ paths:
       x-logged: false
       tags: [approvals]
       summary: Approve or deny a held call
-      description: For those who manage its source, with another credential than the call's.
+      description: For those who manage its source, with another key than the call's or in a signed-in browser.
       requestBody:
         required: true
         content:

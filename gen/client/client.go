@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/oapi-codegen/runtime"
+
 	. "github.com/toolyard-mcp/toolyard/gen/api"
 )
 
@@ -155,7 +156,7 @@ type ClientInterface interface {
 
 	// DecideApprovalWithBody Approve or deny a held call
 	//
-	// For those who manage its source, with another credential than the call's.
+	// For those who manage its source, with another key than the call's or in a signed-in browser.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -164,7 +165,7 @@ type ClientInterface interface {
 
 	// DecideApproval Approve or deny a held call
 	//
-	// For those who manage its source, with another credential than the call's.
+	// For those who manage its source, with another key than the call's or in a signed-in browser.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -1442,7 +1443,7 @@ func (c *Client) GetApproval(ctx context.Context, id ID, reqEditors ...RequestEd
 
 // DecideApprovalWithBody Approve or deny a held call
 //
-// For those who manage its source, with another credential than the call's.
+// For those who manage its source, with another key than the call's or in a signed-in browser.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1461,7 +1462,7 @@ func (c *Client) DecideApprovalWithBody(ctx context.Context, id ID, contentType 
 
 // DecideApproval Approve or deny a held call
 //
-// For those who manage its source, with another credential than the call's.
+// For those who manage its source, with another key than the call's or in a signed-in browser.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -10919,7 +10920,7 @@ type ClientWithResponsesInterface interface {
 
 	// DecideApprovalWithBodyWithResponse Approve or deny a held call
 	//
-	// For those who manage its source, with another credential than the call's.
+	// For those who manage its source, with another key than the call's or in a signed-in browser.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -10928,7 +10929,7 @@ type ClientWithResponsesInterface interface {
 
 	// DecideApprovalWithResponse Approve or deny a held call
 	//
-	// For those who manage its source, with another credential than the call's.
+	// For those who manage its source, with another key than the call's or in a signed-in browser.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -19235,7 +19236,7 @@ func (c *ClientWithResponses) GetApprovalWithResponse(ctx context.Context, id ID
 
 // DecideApprovalWithBodyWithResponse Approve or deny a held call
 //
-// For those who manage its source, with another credential than the call's.
+// For those who manage its source, with another key than the call's or in a signed-in browser.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -19250,7 +19251,7 @@ func (c *ClientWithResponses) DecideApprovalWithBodyWithResponse(ctx context.Con
 
 // DecideApprovalWithResponse Approve or deny a held call
 //
-// For those who manage its source, with another credential than the call's.
+// For those who manage its source, with another key than the call's or in a signed-in browser.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //

@@ -30,7 +30,7 @@ func (c *Console) compositionRoutes() []route {
 		{path: compositionPath(":id/add-node"), post: with(c.addNode)},
 		{path: compositionPath(":id/remove-node"), post: with(c.removeNode)},
 		{path: compositionPath(":id/publish"), post: with(c.publishComposition)},
-		{path: compositionPath(":id/settings"), get: with(showCompositionSettings), post: with(c.saveCompositionSettings)},
+		{path: compositionPath(":id/definition"), get: with(showDefinition), post: with(c.saveDefinition)},
 		{path: compositionPath(":id/delete"), post: with(c.deleteComposition)},
 		{path: compositionPath(":id/runs"), get: with(c.showRuns), post: with(c.startRun)},
 		{path: compositionPath(":id/runs/:run"), get: with(c.showRun)},
@@ -98,16 +98,16 @@ func (c *Console) updateComposition(v *visit, o openComposition, change api.Comp
 	}, o.ID)
 }
 
-func showCompositionSettings(v *visit, o openComposition) error {
+func showDefinition(v *visit, o openComposition) error {
 	if !o.CanChange {
 		return tools.ErrNotAdmin
 	}
-	return v.show(compositionSettingsPage(v, o), nil)
+	return v.show(definitionPage(v, o), nil)
 }
 
 func (o openComposition) stamp() string { return o.UpdatedAt.UTC().Format(time.RFC3339Nano) }
 
-func (c *Console) saveCompositionSettings(v *visit, o openComposition) error {
+func (c *Console) saveDefinition(v *visit, o openComposition) error {
 	tags := []string{}
 	for tag := range strings.SplitSeq(v.text("tags"), ",") {
 		if tag = strings.TrimSpace(tag); tag != "" {
@@ -124,7 +124,7 @@ func (c *Console) saveCompositionSettings(v *visit, o openComposition) error {
 		err = c.updateComposition(v, o, change)
 	}
 	if err != nil {
-		return v.show(compositionSettingsPage(v, o), err)
+		return v.show(definitionPage(v, o), err)
 	}
 	return v.done(o.path(""), "The draft is saved.")
 }

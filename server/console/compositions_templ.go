@@ -421,7 +421,7 @@ func compositionFrame(v *visit, o openComposition, current string, actions templ
 		ctx = templ.ClearChildren(ctx)
 		all := []tab{{Label: "Graph", URL: o.path("")}, {Label: "Runs", URL: o.path("/runs")}}
 		if o.CanChange {
-			all = append(all, tab{Label: "Settings", URL: o.path("/settings")})
+			all = append(all, tab{Label: "Definition", URL: o.path("/definition")})
 		}
 		templ_7745c5c3_Var18 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 			templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -506,7 +506,7 @@ func deleteCompositionButton(v *visit, o openComposition) templ.Component {
 	})
 }
 
-func compositionSettingsPage(v *visit, o openComposition) templ.Component {
+func definitionPage(v *visit, o openComposition) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -593,13 +593,13 @@ func compositionSettingsPage(v *visit, o openComposition) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = formWith(v, o.path("/settings"), templ.Attributes{"class": "card narrow", "data-guarded": true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var23), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = formWith(v, o.path("/definition"), templ.Attributes{"class": "card narrow", "data-guarded": true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var23), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = compositionFrame(v, o, "/settings", deleteCompositionButton(v, o)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var22), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = compositionFrame(v, o, "/definition", deleteCompositionButton(v, o)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var22), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -345,7 +345,7 @@ func graph(d *drawing) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var22 string
-			templ_7745c5c3_Var22, templ_7745c5c3_Err = templ.JoinStringErrs(fitColumns(nodeTitle(node.CompositionNode), 20))
+			templ_7745c5c3_Var22, templ_7745c5c3_Err = templ.JoinStringErrs(fitColumns(nodeTitle(node.CompositionNode), 18))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `graph.templ`, Line: 26, Col: 109}
 			}

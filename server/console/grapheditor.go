@@ -36,9 +36,9 @@ func (e graphEditor) problems() (listed []graphProblem) {
 	for _, path := range slices.Sorted(maps.Keys(e.Problems)) {
 		at := link{"The list of nodes", e.path("")}
 		if id, isNode := strings.CutPrefix(path, "nodes."); isNode {
-			at = link{id, address(e.path(""), "node", id)}
+			at = link{nodeTitle(e.Nodes[e.Draft.index(id)]), address(e.path(""), "node", id)}
 		} else if path != "nodes" {
-			at = link{"An edge", e.path("/settings")}
+			at = link{"An edge", e.path("/definition")}
 		}
 		listed = append(listed, graphProblem{at, clip(strings.Join(e.Problems[path], ", and "), 300)})
 	}

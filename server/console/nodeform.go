@@ -70,10 +70,10 @@ func (o outlet) starts(edge api.CompositionEdge) bool {
 	return edge.Source == o.Node.ID && branchOf(o.Node, edge) == o.Branch
 }
 
-// outlets returns those of every node but one.
+// outlets returns those of every node but one. An output has one only if an edge already starts there.
 func (d *draft) outlets(but string) (outlets []outlet) {
 	for _, node := range d.Nodes {
-		if node.ID == but {
+		if node.ID == but || node.Type == api.CompositionNodeTypeOUTPUT && !slices.ContainsFunc(d.Edges, (outlet{Node: node}).starts) {
 			continue
 		} else if node.Type == api.CompositionNodeTypeCONDITION {
 			outlets = append(outlets, outlet{node, "true"}, outlet{node, "false"})

@@ -82,7 +82,8 @@ func sourceLabel(entry *tools.Entry) string {
 
 // toolSummary returns the start of a tool's description, on one line.
 func toolSummary(item *tools.Item) string {
-	return clip(strings.Join(strings.Fields(clip(item.Members().Text("description"), 400)), " "), 160)
+	paragraph, _, _ := strings.Cut(strings.TrimSpace(clip(item.Members().Text("description"), 400)), "\n\n")
+	return clip(strings.Join(strings.Fields(paragraph), " "), 160)
 }
 
 // toolTrial is a tool with its form, and what came of a call.
