@@ -106,6 +106,14 @@ func TestToolPageLeadsToTheUsersOwnCredentials(t *testing.T) {
 	page.Press("Run").Want(403, "needs your own BANK_TOKEN").Lacks("in a browser")
 	page.Follow("Connect your account").Press("Save", "secrets.BANK_TOKEN", "mine")
 	page.Press("Run").Shows("Done in").Lacks("needs your own")
+
+	// A server that lists nothing without them has no tool to try yet.
+	locked := Remote(t, Script{})
+	locked.Name, locked.ConnectOnCreate, locked.Headers = "locked", new(true), &api.Headers{"X-Token": "{{user.TOKEN}}"}
+	g.Register(locked)
+	list := g.Browser().Open(g.URL + "/tools/locked__connect_account").Shows("Its tools appear after that")
+	list.Follow("Connect your account").Press("Save", "secrets.TOKEN", "mine")
+	g.Browser().Open(list.URL.String()).Shows("locked__mirror").Lacks("needs your own")
 }
 
 func TestApprovalPagesListWhatWaitsWhatIsAllowedAndWhatWasDecided(t *testing.T) {

@@ -10,45 +10,76 @@ import (
 )
 
 // Toolset is a stored toolset in the catalog. It does not change once it is published.
-type Toolset struct{ store.Toolset }
+type Toolset struct {
+	store.Toolset
+	// ready is set when it is published, since the gate asks at every call.
+	ready *sieve
+}
+
+func publishedToolset(stored store.Toolset) *Toolset {
+	set := &Toolset{Toolset: stored}
+	set.ready = set.sieve()
+	return set
+}
 
 // Owner returns whose it is.
 func (t *Toolset) Owner() Owner { return OwnerOf(t.UserID, t.OrganizationID) }
 
-// matches reports whether a name fits a pattern, in which * stands for any text.
-func matches(pattern, name string) bool {
-	start, _, isWild := strings.Cut(pattern, "*")
-	if !isWild {
-		return pattern == name
-	}
-	return strings.HasPrefix(name, start) && uriPattern(strings.Split(pattern, "*")).matches(name)
+// toolPattern is a source's slug, or a tool's name in which * stands for any text.
+type toolPattern struct {
+	text  string
+	parts uriPattern
+}
+
+func toolPatterns(texts []string) []toolPattern {
+	return Map(texts, func(text string) toolPattern { return toolPattern{text, strings.Split(text, "*")} })
+}
+
+func (p toolPattern) matches(name string) bool {
+	return p.text == name || len(p.parts) > 1 && p.parts.matches(name)
 }
 
 // toolNames are what a pattern may name: the source, or the tool as /mcp does or would without shortening it.
 type toolNames struct{ slug, public, whole string }
 
-func namesOf(entry *Entry, tool *Tool) toolNames {
-	return toolNames{entry.Slug, PublicName(entry.Slug, tool.Name), entry.Slug + separator + tool.Name}
+func namesOf(entry *Entry, tool *Tool, public string) toolNames {
+	return toolNames{entry.Slug, public, entry.Slug + separator + tool.Name}
 }
 
-func (n toolNames) fit(pattern string) bool {
-	return matches(pattern, n.public) || n.slug != "" && (pattern == n.slug || pattern == Workflows && isWorkflow(n.slug) || n.whole != n.public && matches(pattern, n.whole))
+func (n *toolNames) fit(p toolPattern) bool {
+	return p.matches(n.public) || n.slug != "" && (p.text == n.slug || p.text == Workflows && isWorkflow(n.slug) || p.matches(n.whole))
+}
+
+// sieve is a toolset's rules, ready for many tools.
+type sieve struct {
+	include, exclude []toolPattern
+	readOnly         bool
+}
+
+func (t *Toolset) sieve() *sieve {
+	if t.ready != nil {
+		return t.ready
+	}
+	return &sieve{toolPatterns(t.Rules.Include), toolPatterns(t.Rules.Exclude), t.Rules.ReadOnly}
+}
+
+func (s *sieve) permits(tool *Tool, names toolNames) bool {
+	if tool.StandsIn && slices.ContainsFunc(s.include, func(p toolPattern) bool { return strings.HasPrefix(p.text, names.slug+separator) }) {
+		return true
+	}
+	return (tool.ReadOnly || !s.readOnly) && slices.ContainsFunc(s.include, names.fit) && !slices.ContainsFunc(s.exclude, names.fit)
 }
 
 // Permits reports whether a source's tool is in the set.
 func (t *Toolset) Permits(entry *Entry, tool *Tool) bool {
-	names := namesOf(entry, tool).fit
-	if tool.StandsIn && slices.ContainsFunc(t.Rules.Include, func(pattern string) bool { return strings.HasPrefix(pattern, entry.Slug+separator) }) {
-		return true
-	}
-	return (tool.ReadOnly || !t.Rules.ReadOnly) && slices.ContainsFunc(t.Rules.Include, names) && !slices.ContainsFunc(t.Rules.Exclude, names)
+	return t.sieve().permits(tool, namesOf(entry, tool, PublicName(entry.Slug, tool.Name)))
 }
 
 // narrow returns the tools of a listing that are in the set, as the set shows them.
 func (t *Toolset) narrow(entry *Entry, whole *Listing) *Listing {
-	l := NewListing(entry.Slug, Offer{})
+	l, rules := NewListing(entry.Slug, Offer{}), t.sieve()
 	for _, item := range whole.Items[Tools] {
-		if !t.Permits(entry, item.Tool) {
+		if !rules.permits(item.Tool, namesOf(entry, item.Tool, item.Public)) {
 			continue
 		}
 		if item == whole.Fallback {

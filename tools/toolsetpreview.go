@@ -49,10 +49,12 @@ func (t Toolsets) Preview(caller *Caller, organizationID string, rules api.Tools
 	if err != nil {
 		return preview, err
 	}
-	idle, chosen := slices.Concat(set.Rules.Include, set.Rules.Exclude), map[string]bool{}
+	sieve := set.sieve()
+	idle, chosen := slices.Concat(sieve.include, sieve.exclude), map[string]bool{}
 	for _, source := range whole.Sources {
 		for _, item := range source.Listing.Items[Tools] {
-			if idle = slices.DeleteFunc(idle, namesOf(source.Entry, item.Tool).fit); !set.Permits(source.Entry, item.Tool) {
+			names := namesOf(source.Entry, item.Tool, item.Public)
+			if idle = slices.DeleteFunc(idle, names.fit); !sieve.permits(item.Tool, names) {
 				continue
 			}
 			shown := set.show(item)
@@ -72,7 +74,8 @@ func (t Toolsets) Preview(caller *Caller, organizationID string, rules api.Tools
 		}
 	}
 	slices.Sort(preview.Strays)
-	preview.Strays, preview.Idle, preview.Listed, preview.All = slices.Compact(preview.Strays), idle, preview.Chosen, whole.Size()
+	preview.Strays, preview.Idle = slices.Compact(preview.Strays), Map(idle, func(p toolPattern) string { return p.text })
+	preview.Listed, preview.All = preview.Chosen, whole.Size()
 	if set.Rules.Search {
 		preview.Listed = searchOver(whole).Size()
 	}

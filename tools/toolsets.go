@@ -45,7 +45,7 @@ func (t Toolsets) change(ctx context.Context, edit func() error) error {
 	}
 	stored, err := t.Store.Toolsets(context.WithoutCancel(ctx))
 	if err == nil {
-		t.Catalog.publishToolsets(Map(stored, func(each store.Toolset) *Toolset { return &Toolset{each} }))
+		t.Catalog.publishToolsets(Map(stored, publishedToolset))
 	}
 	return err
 }
@@ -105,7 +105,7 @@ func (t Toolsets) Get(caller *Caller, id string) (api.Toolset, error) {
 // Create makes one, under a name that no one who can reach it knows another by.
 func (t Toolsets) Create(ctx context.Context, caller *Caller, definition api.NewToolset) (api.Toolset, error) {
 	organizationID, now := optional.Value(definition.OrganizationID), store.Now()
-	set := Toolset{store.Toolset{ID: store.NewID("toolset"), UserID: caller.UserID, OrganizationID: optional.Of(organizationID), Name: definition.Name, CreatedAt: now}}
+	set := Toolset{Toolset: store.Toolset{ID: store.NewID("toolset"), UserID: caller.UserID, OrganizationID: optional.Of(organizationID), Name: definition.Name, CreatedAt: now}}
 	if err := caller.CheckCreates(organizationID); err != nil {
 		return api.Toolset{}, err
 	} else if !toolsetName.MatchString(set.Name) {
@@ -157,6 +157,7 @@ func (t Toolsets) save(ctx context.Context, set Toolset, change api.ToolsetChang
 // apply changes the rules of a set that is not published, and checks them.
 func (t Toolsets) apply(set *Toolset, change api.ToolsetChange) error {
 	rules := &set.Rules
+	set.ready = nil
 	optional.Assign(&rules.Description, change.Description)
 	optional.Assign(&rules.Include, change.Include)
 	optional.Assign(&rules.Exclude, change.Exclude)

@@ -163,7 +163,7 @@ func compositionsPage(v *visit, found []api.Composition, p paging) templ.Compone
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = searchBox(v, "Search names, descriptions and tags").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = searchBox(v, "Search compositions").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -75,9 +75,11 @@ func readResult(result wire.Object, took time.Duration) *toolResult {
 		r.Blocks = append(r.Blocks, r.block(wire.AsObject(each)))
 	}
 	if structured != nil {
-		// Most tools give the same again as text.
-		shown := jsonExcerpt(structured, resultText)
-		if !slices.ContainsFunc(r.Blocks, func(block resultBlock) bool { return block.Text.Text != "" && (shown.isCut() || block.Text == shown) }) {
+		// Most tools give the same again as text, and some only wrap their text in an object.
+		shown, members := jsonExcerpt(structured, resultText), wire.AsObject(structured)
+		if !slices.ContainsFunc(r.Blocks, func(block resultBlock) bool {
+			return block.Text.Text != "" && (shown.isCut() || block.Text == shown || len(members) == 1 && block.Text.Text == wire.Text(members[0].Value))
+		}) {
 			r.Blocks = append(r.Blocks, resultBlock{Caption: "Structured content", Text: shown})
 		}
 	}
