@@ -18,6 +18,9 @@ const ToolsetPath = "/mcp/toolsets/"
 
 var toolsetName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
 
+// ErrNotToolsetAdmin is the error for a caller who sees a toolset and does not manage it.
+var ErrNotToolsetAdmin = Errorf(CodeForbidden, "only the organization's owners and admins may change its toolsets")
+
 // Toolsets stores toolsets and keeps the catalog's current. Each method checks the caller's rights, and someone
 // else's id fails exactly as an unknown one does. It is safe for concurrent use.
 type Toolsets struct {
@@ -25,6 +28,8 @@ type Toolsets struct {
 	Catalog *Catalog
 	// Origin starts their URLs.
 	Origin string
+	// Deleted is told of a toolset that is gone, so that the keys that were confined to it stop working.
+	Deleted func(id string)
 }
 
 // Reload reads the stored toolsets into the catalog.
@@ -40,7 +45,7 @@ func (t Toolsets) change(ctx context.Context, edit func() error) error {
 	}
 	stored, err := t.Store.Toolsets(context.WithoutCancel(ctx))
 	if err == nil {
-		t.Catalog.publishToolsets(Map(stored, func(each store.Toolset) *Toolset { return &Toolset{each} }))
+		t.Catalog.publishToolsets(Map(stored, publishedToolset))
 	}
 	return err
 }
@@ -56,14 +61,19 @@ func (t Toolsets) present(caller *Caller, set *Toolset) api.Toolset {
 	if maps.Copy(shown.Descriptions, rules.Descriptions); rules.Search {
 		shown.Mode = api.ToolsetModeSearch
 	}
-	within := *caller
-	within.OrganizationID, within.ToolsetID = cmp.Or(optional.Value(set.OrganizationID), caller.OrganizationID), set.ID
-	if view, err := t.Catalog.View(&within, ""); err == nil {
+	if view, err := t.Catalog.View(caller.within(optional.Value(set.OrganizationID), set.ID), ""); err == nil {
 		for _, source := range view.Sources {
 			shown.Tools = append(shown.Tools, Map(source.Listing.Items[Tools], func(item *Item) string { return item.Public })...)
 		}
 	}
 	return shown
+}
+
+// within returns the caller as they would be with a key for a toolset, in its organization if it has one.
+func (c *Caller) within(organizationID, toolsetID string) *Caller {
+	holder := *c
+	holder.OrganizationID, holder.ToolsetID = cmp.Or(organizationID, c.OrganizationID), toolsetID
+	return &holder
 }
 
 // List returns the caller's own and those of all their organizations, oldest first.
@@ -77,7 +87,7 @@ func (t Toolsets) find(caller *Caller, id string, toChange bool) (*Toolset, erro
 	case set == nil || !caller.Sees(set.Owner()):
 		return nil, NotFound("toolset", id).WithHint("Run: toolyard toolset list")
 	case toChange && !caller.Manages(set.Owner()):
-		return nil, Errorf(CodeForbidden, "only the organization's owners and admins may change its toolsets")
+		return nil, ErrNotToolsetAdmin
 	default:
 		return set, nil
 	}
@@ -95,7 +105,7 @@ func (t Toolsets) Get(caller *Caller, id string) (api.Toolset, error) {
 // Create makes one, under a name that no one who can reach it knows another by.
 func (t Toolsets) Create(ctx context.Context, caller *Caller, definition api.NewToolset) (api.Toolset, error) {
 	organizationID, now := optional.Value(definition.OrganizationID), store.Now()
-	set := Toolset{store.Toolset{ID: store.NewID("toolset"), UserID: caller.UserID, OrganizationID: optional.Of(organizationID), Name: definition.Name, CreatedAt: now}}
+	set := Toolset{Toolset: store.Toolset{ID: store.NewID("toolset"), UserID: caller.UserID, OrganizationID: optional.Of(organizationID), Name: definition.Name, CreatedAt: now}}
 	if err := caller.CheckCreates(organizationID); err != nil {
 		return api.Toolset{}, err
 	} else if !toolsetName.MatchString(set.Name) {
@@ -137,7 +147,17 @@ func (t Toolsets) Update(ctx context.Context, caller *Caller, id string, change 
 }
 
 func (t Toolsets) save(ctx context.Context, set Toolset, change api.ToolsetChange) error {
+	if err := t.apply(&set, change); err != nil {
+		return err
+	}
+	set.UpdatedAt = store.Now()
+	return t.Store.SaveToolset(ctx, set.Toolset)
+}
+
+// apply changes the rules of a set that is not published, and checks them.
+func (t Toolsets) apply(set *Toolset, change api.ToolsetChange) error {
 	rules := &set.Rules
+	set.ready = nil
 	optional.Assign(&rules.Description, change.Description)
 	optional.Assign(&rules.Include, change.Include)
 	optional.Assign(&rules.Exclude, change.Exclude)
@@ -160,18 +180,21 @@ func (t Toolsets) save(ctx context.Context, set Toolset, change api.ToolsetChang
 		}
 		taken[alias] = true
 	}
-	set.UpdatedAt = store.Now()
-	return t.Store.SaveToolset(ctx, set.Toolset)
+	return nil
 }
 
-// Delete removes one, with the keys that are confined to it. The caller of this must then revoke those.
+// Delete removes one, with the keys that are confined to it.
 func (t Toolsets) Delete(ctx context.Context, caller *Caller, id string) error {
-	return t.change(ctx, func() error {
+	err := t.change(ctx, func() error {
 		if _, err := t.find(caller, id, true); err != nil {
 			return err
 		}
-		return t.Store.DeleteToolset(ctx, id)
+		return t.Store.DeleteToolset(context.WithoutCancel(ctx), id)
 	})
+	if err == nil {
+		t.Deleted(id)
+	}
+	return err
 }
 
 // FindToolset returns the toolset with a name or an id at which the caller may call tools.

@@ -71,7 +71,10 @@ func (c *Console) routes() []route {
 		c.shellRoutes(),
 
 		// Tools, and what is made of them.
+		c.toolRoutes(),
+		c.toolsetRoutes(),
 		c.approvalRoutes(),
+		c.compositionRoutes(),
 
 		// Work.
 
