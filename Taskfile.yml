@@ -59,6 +59,10 @@ tasks:
     desc: Measure parallel nodes, and the CPU time that a composition adds to a call
     cmd: go run ./server/bench/compose
 
+  bench-console:
+    desc: Time every page of the console with 25,000 tools and a million log rows
+    cmd: go run ./server/bench/pages
+
   corpus:
     desc: Import some 2,700 published OpenAPI documents and check their tools (needs npm; task corpus -- -h)
     cmd: go run ./server/corpus -documents "$(.ci/documents)" {{.CLI_ARGS}}

@@ -126,7 +126,7 @@ func (c *Console) startImport(v *visit, source api.DocumentSource) error {
 	})
 }
 
-func (c *Console) findDraft(v *visit) (*draft, error) {
+func (c *Console) findDraft(v *visit) (*importDraft, error) {
 	if d := c.drafts.find(v.Param("id")); d != nil && d.userID == v.caller().UserID {
 		return d, nil
 	}
@@ -134,7 +134,7 @@ func (c *Console) findDraft(v *visit) (*draft, error) {
 }
 
 // withDraft gives a handler the draft that the path names, locked.
-func (c *Console) withDraft(handle func(*visit, *draft) error) handler {
+func (c *Console) withDraft(handle func(*visit, *importDraft) error) handler {
 	return signedIn(func(v *visit) error {
 		d, err := c.findDraft(v)
 		if err != nil {
@@ -146,10 +146,10 @@ func (c *Console) withDraft(handle func(*visit, *draft) error) handler {
 	})
 }
 
-func (d *draft) isOpenToChoices() bool { return d.stop == nil && d.document != nil }
+func (d *importDraft) isOpenToChoices() bool { return d.stop == nil && d.document != nil }
 
 // showDraft shows the page that the draft has come to. A step's failure is shown once, in the form that began it.
-func (c *Console) showDraft(v *visit, d *draft) error {
+func (c *Console) showDraft(v *visit, d *importDraft) error {
 	if d.failure != nil {
 		v.form, v.postedTo = d.form, d.postedTo
 	}
@@ -171,7 +171,7 @@ func (c *Console) showDraft(v *visit, d *draft) error {
 	return v.show(choicePage(v, d, v.filterOperations(d.document.Operations)), nil)
 }
 
-func showProgress(v *visit, d *draft) error {
+func showProgress(v *visit, d *importDraft) error {
 	if d.stop == nil {
 		return v.redirect(d.page())
 	}
@@ -179,7 +179,7 @@ func showProgress(v *visit, d *draft) error {
 }
 
 // chooseOperations takes one operation or leaves it out, or with the value *, all that the query's filters find.
-func chooseOperations(v *visit, d *draft) error {
+func chooseOperations(v *visit, d *importDraft) error {
 	if !d.isOpenToChoices() {
 		return v.redirect(d.page())
 	}
@@ -195,7 +195,7 @@ func chooseOperations(v *visit, d *draft) error {
 	return v.redirect(v.here())
 }
 
-func showDraftSettings(v *visit, d *draft) error {
+func showDraftSettings(v *visit, d *importDraft) error {
 	if !d.isOpenToChoices() {
 		return v.redirect(d.page())
 	} else if d.document.chosen() == nil {

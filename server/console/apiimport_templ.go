@@ -186,7 +186,7 @@ func newAPIPage(v *visit, way string) templ.Component {
 	})
 }
 
-func progressPage(v *visit, d *draft, p rest.Progress) templ.Component {
+func progressPage(v *visit, d *importDraft, p rest.Progress) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -334,7 +334,7 @@ func progressPage(v *visit, d *draft, p rest.Progress) templ.Component {
 
 func (o *outline) name() string { return clip(cmp.Or(strings.TrimSpace(o.Title), "REST API"), 80) }
 
-func choicePage(v *visit, d *draft, found []*api.Endpoint) templ.Component {
+func choicePage(v *visit, d *importDraft, found []*api.Endpoint) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -651,7 +651,7 @@ func choicePage(v *visit, d *draft, found []*api.Endpoint) templ.Component {
 	})
 }
 
-func draftSettingsPage(v *visit, d *draft) templ.Component {
+func draftSettingsPage(v *visit, d *importDraft) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

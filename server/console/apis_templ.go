@@ -377,7 +377,7 @@ func apiTop(v *visit, n api.Integration, current string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = setupNotice(n.SetupURL).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ownAccountNotice(n.SetupURL).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

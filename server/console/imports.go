@@ -22,9 +22,9 @@ const (
 	quickStep = 700 * time.Millisecond
 )
 
-// draft is an OpenAPI document on its way to being a REST API, or to refreshing one. Its long steps run in
+// importDraft is an OpenAPI document on its way to being a REST API, or to refreshing one. Its long steps run in
 // the background, one at a time.
-type draft struct {
+type importDraft struct {
 	id, userID string
 	progress   atomic.Pointer[rest.Progress]
 
@@ -46,25 +46,25 @@ type draft struct {
 	outcome *api.RefreshOutcome
 }
 
-func (d *draft) page() string { return importsPath + "/" + d.id }
+func (d *importDraft) page() string { return importsPath + "/" + d.id }
 
 // drafts holds everyone's. The zero value is ready for concurrent use.
 type drafts struct {
 	running sync.WaitGroup
 	mu      sync.Mutex
 	// all has the oldest first.
-	all []*draft
+	all []*importDraft
 }
 
 var errNoDraft = tools.Errorf(tools.CodeGone, "this import has ended or expired").
 	WithHint("One is kept for an hour, and not through a restart of the gateway. Start again.")
 
 // open makes a draft, and drops the user's oldest if they have too many.
-func (ds *drafts) open(userID string) *draft {
-	d := &draft{id: store.NewID("import"), userID: userID}
+func (ds *drafts) open(userID string) *importDraft {
+	d := &importDraft{id: store.NewID("import"), userID: userID}
 	ds.mu.Lock()
 	ds.all = append(ds.all, d)
-	own := slices.DeleteFunc(slices.Clone(ds.all), func(other *draft) bool { return other.userID != userID })
+	own := slices.DeleteFunc(slices.Clone(ds.all), func(other *importDraft) bool { return other.userID != userID })
 	ds.mu.Unlock()
 	if len(own) > draftsPerUser {
 		ds.drop(own[0].id)
@@ -74,10 +74,10 @@ func (ds *drafts) open(userID string) *draft {
 	return d
 }
 
-func (ds *drafts) find(id string) *draft {
+func (ds *drafts) find(id string) *importDraft {
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
-	if i := slices.IndexFunc(ds.all, func(d *draft) bool { return d.id == id }); i >= 0 {
+	if i := slices.IndexFunc(ds.all, func(d *importDraft) bool { return d.id == id }); i >= 0 {
 		return ds.all[i]
 	}
 	return nil
@@ -90,7 +90,7 @@ func (ds *drafts) drop(id string) {
 		return
 	}
 	ds.mu.Lock()
-	ds.all = slices.DeleteFunc(ds.all, func(other *draft) bool { return other == d })
+	ds.all = slices.DeleteFunc(ds.all, func(other *importDraft) bool { return other == d })
 	ds.mu.Unlock()
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -106,7 +106,7 @@ func (c *Console) Wait() { c.drafts.running.Wait() }
 type step func(*visit) (keep func(), err error)
 
 // runStep starts a step, unless one is under way, and goes to the draft's page.
-func (c *Console) runStep(v *visit, d *draft, do step) error {
+func (c *Console) runStep(v *visit, d *importDraft, do step) error {
 	d.mu.Lock()
 	if d.stop != nil {
 		d.mu.Unlock()

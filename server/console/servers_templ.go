@@ -462,7 +462,7 @@ func serverPage(v *visit, s upstream.Brief) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = setupNotice(s.SetupURL).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ownAccountNotice(s.SetupURL).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -1022,7 +1022,7 @@ func serverListPage(v *visit, s upstream.Brief, list string, total int, found []
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = setupNotice(s.SetupURL).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ownAccountNotice(s.SetupURL).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -70,8 +70,8 @@ func ownerField(v *visit) templ.Component {
 	})
 }
 
-// setupNotice asks for the user's own credentials, if a source lacks them.
-func setupNotice(setupURL string) templ.Component {
+// ownAccountNotice asks for the user's own credentials, if a source lacks them.
+func ownAccountNotice(setupURL string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
