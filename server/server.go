@@ -32,6 +32,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/directory/service"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
 	"github.com/toolyard-mcp/toolyard/tools/host"
+	"github.com/toolyard-mcp/toolyard/tools/logbook"
 	"github.com/toolyard-mcp/toolyard/tools/personal"
 	"github.com/toolyard-mcp/toolyard/tools/quality"
 	"github.com/toolyard-mcp/toolyard/tools/rest"
@@ -108,6 +109,7 @@ type Server struct {
 	work         *work.Service
 	toolsets     tools.Toolsets
 	compositions *compose.Registry
+	traffic      *logbook.Traffic
 	dispatcher   *mcp.Dispatcher
 
 	// accessTokenID is the credential id of Config.AccessToken.
@@ -131,6 +133,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		gate:   &tools.Gate{Log: tools.NewCallLog(config.Store, catalog, config.Retention, config.Logger)},
 		egress: egress.NewPolicy(config.Egress),
 	}
+	s.traffic = logbook.NewTraffic(s.logbook())
 	s.webhook = webhook.Start(config.Webhook, s.egress, config.Logger)
 	s.gate.Announce = s.webhook.Announce
 	s.outside = service.NewHub(service.HubConfig{Store: config.Store, Egress: s.egress, Logger: config.Logger, Offline: config.Services.Offline, Timing: config.Services.Timing})
@@ -141,7 +144,10 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err == nil {
 		s.gate.Approvals, err = tools.OpenApprovals(ctx, tools.ApprovalsConfig{Store: config.Store, Catalog: s.catalog, Origin: config.URL.String(), Patience: config.ApprovalWait})
 	}
-	if s.toolsets = (tools.Toolsets{Store: config.Store, Catalog: s.catalog, Origin: config.URL.String()}); err == nil {
+	s.toolsets = tools.Toolsets{Store: config.Store, Catalog: s.catalog, Origin: config.URL.String(), Deleted: func(id string) {
+		s.auth.Forget(func(c *auth.Credential) bool { return c.Caller.ToolsetID == id })
+	}}
+	if err == nil {
 		err = s.toolsets.Reload(ctx)
 	}
 	if err == nil {
@@ -236,7 +242,9 @@ func (s *Server) route(contract *openapi3.T) {
 		}
 	}
 	s.console = &console.Console{
-		URL: s.config.URL, Sealer: s.config.Store.Sealer, Accounts: s.accounts, OAuth: s.oauth, Vault: s.vault, Servers: s.servers, Gate: s.gate, Explain: s.explain,
+		URL: s.config.URL, Contract: contract, Sealer: s.config.Store.Sealer, Limiter: s.limiter, Explain: s.explain, Closing: s.closing,
+		Accounts: s.accounts, OAuth: s.oauth, Vault: s.vault, Catalog: s.catalog, Gate: s.gate, Logbook: s.logbook(), Traffic: s.traffic,
+		Servers: s.servers, Integrations: s.integrations, Toolsets: s.toolsets, Compositions: s.compositions, Work: s.work,
 	}
 	s.console.Route(s.echo)
 	stubs.RegisterHandlersWithOptions(s.echo, stubs.NewStrictHandler(s, nil), stubs.RegisterHandlersOptions{OperationMiddlewares: admission})
@@ -255,6 +263,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	var background sync.WaitGroup
 	background.Go(func() { s.sweep(ctx) })
 	background.Go(func() { s.work.Schedule(ctx) })
+	background.Go(func() { s.traffic.Run(ctx, s.config.Logger) })
 	s.compositions.Resume()
 	web := &http.Server{
 		Handler: s.echo, ConnState: idle.track, MaxHeaderBytes: 128 << 10,
@@ -282,6 +291,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	drain(drainLimit)
 	s.compositions.Close(deadline)
+	s.console.Wait()
 	close(s.drained)
 	s.servers.Close()
 	drain(time.Second) // For the errors of the calls that were cut off.

@@ -1,44 +1,24 @@
 package console
 
 import (
-	"slices"
-
-	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/server/auth"
 	"github.com/toolyard-mcp/toolyard/tools"
 )
 
-// overview is all that a user's own page shows.
-type overview struct {
-	auth.Account
-	Organizations []api.Organization
-	Grants        []api.Grant
-	Connections   []api.Connection
-}
+const accountPath = "/account"
 
-func (o overview) organizationName(id string) string {
-	for _, organization := range o.Organizations {
-		if organization.ID == id {
-			return organization.Name
-		}
-	}
-	return id
+func (c *Console) accountRoutes() []route {
+	return []route{{path: accountPath, get: withAccount(c.showAccount), post: withAccount(c.changeAccount)}}
 }
 
 func (c *Console) showAccount(v *visit) error { return c.renderAccount(v, nil) }
 
-func (c *Console) renderAccount(v *visit, refusal error) (err error) {
-	shown := overview{Connections: c.Vault.List(v.caller())}
-	if shown.Account, err = c.Accounts.Account(v.ctx(), v.session); err == nil {
-		shown.Organizations, err = c.Accounts.Organizations(v.ctx(), v.caller())
-	}
-	if err == nil {
-		shown.Grants, err = c.OAuth.Grants(v.ctx(), v.caller(), "")
-	}
+func (c *Console) renderAccount(v *visit, refusal error) error {
+	account, err := c.Accounts.Account(v.ctx(), v.session)
 	if err != nil {
 		return err
 	}
-	return v.show(accountPage(v, shown), refusal)
+	return v.show(accountPage(v, account, c.Vault.List(v.caller())), refusal)
 }
 
 func (c *Console) changeAccount(v *visit) error {
@@ -53,28 +33,5 @@ func (c *Console) changeAccount(v *visit) error {
 	if err != nil {
 		return c.renderAccount(v, err)
 	}
-	return v.redirect(accountPath + "?saved")
-}
-
-func (c *Console) revokeGrant(v *visit) error {
-	act := tools.Act{Operation: "revokeGrant", IDs: []string{v.Param("id")}}
-	if err := v.record(act, func() error { return c.OAuth.RevokeGrant(v.ctx(), v.caller(), v.Param("id")) }); err != nil {
-		return c.renderAccount(v, err)
-	}
-	return v.redirect(accountPath)
-}
-
-// reach says what a connected client may use.
-func (v *visit) reach(grant api.Grant) string {
-	switch source, err := v.console.OAuth.Reach(v.caller(), grant.OrganizationID, grant.Resource); {
-	case err != nil:
-		return "a source that has been removed"
-	case source != nil && slices.Contains(grant.Scopes, auth.ScopeHosts):
-		return source.Name + " only, with your hosts"
-	case source != nil:
-		return source.Name + " only"
-	case slices.Contains(grant.Scopes, auth.ScopeHosts):
-		return "all tools and your hosts"
-	}
-	return "all tools"
+	return v.done(accountPath, "Saved.")
 }

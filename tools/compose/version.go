@@ -139,7 +139,7 @@ func (g *Registry) findTool(author *tools.Caller, c *composition, n *node) (*too
 }
 
 func mayRepeat(item *tools.Item) bool {
-	return item.Tool.ReadOnly || wire.AsObject(item.Append(nil, tools.Tools, item.Key, wire.Stateless)).Object("annotations").True("idempotentHint")
+	return item.Tool.ReadOnly || item.Members().Object("annotations").True("idempotentHint")
 }
 
 // missingArguments returns the names that a tool requires, has no default for, and is not given.
