@@ -3,6 +3,7 @@ package server_test
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -133,8 +134,7 @@ func TestToolsetPagesAgreeWithItsEndpoint(t *testing.T) {
 	theirs.Lacks("Delete", ">Edit<")
 	member.Browser().Open(set.URL.String() + "/edit").Want(403)
 	made := theirs.Press("Create a key").Shows("not shown again")
-	_, key, _ := strings.Cut(made.Body, "not shown again")
-	key, _, _ = strings.Cut(key[strings.Index(key, "ty_"):], "<")
+	key := regexp.MustCompile(`ty_\w{20,}`).FindString(made.Body)
 	confined := member.WithKey(key)
 	listed := confined.Do("GET", "/api/tools", "").Want(200, `"name":"balance"`, "team__pay").Lacks("till__").Body
 	theirs.Shows(fmt.Sprint(len(listed)-len(`{"success":true,"data":[}`), " bytes of JSON"))

@@ -75,7 +75,8 @@ func (d *draft) outlets(but string) (outlets []outlet) {
 	for _, node := range d.Nodes {
 		if node.ID == but || node.Type == api.CompositionNodeTypeOUTPUT && !slices.ContainsFunc(d.Edges, (outlet{Node: node}).starts) {
 			continue
-		} else if node.Type == api.CompositionNodeTypeCONDITION {
+		}
+		if node.Type == api.CompositionNodeTypeCONDITION {
 			outlets = append(outlets, outlet{node, "true"}, outlet{node, "false"})
 		} else {
 			outlets = append(outlets, outlet{Node: node})
