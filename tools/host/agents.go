@@ -98,6 +98,21 @@ func (s *sessions) startAgent(p *place, a NewAgent, headless bool) (*session, er
 	return s.launch(one, program, p.setup)
 }
 
+func (s *sessions) agentsByWorkspace() map[string][]ListedAgent {
+	s.mu.Lock()
+	all := slices.Concat(s.live, s.ended)
+	s.mu.Unlock()
+	slices.SortFunc(all, func(a, b *session) int { return a.created.Compare(b.created) })
+	agents := map[string][]ListedAgent{}
+	for _, one := range all {
+		if one.tracker != nil {
+			state := one.agentState()
+			agents[one.workspaceID] = append(agents[one.workspaceID], ListedAgent{SessionID: one.id, Label: one.label, State: state.State, ExitCode: state.ExitCode})
+		}
+	}
+	return agents
+}
+
 // WaitForAgents returns when they have stopped working, or at its time-out.
 func (m *Machine) WaitForAgents(ctx context.Context, call Call, in AgentWait) (AgentStates, error) {
 	agents := make([]*session, len(in.SessionIDs))

@@ -40,7 +40,9 @@ func (m *Machine) CreateWorkspace(ctx context.Context, call Call, in NewWorkspac
 	if err != nil {
 		return CreatedWorkspace{}, err
 	}
-	made.gate.wait(waiting, call.Progress)
+	if in.WaitForSetup == nil || *in.WaitForSetup {
+		made.gate.wait(waiting, call.Progress)
+	}
 	return made.result(), nil
 }
 

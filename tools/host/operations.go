@@ -63,6 +63,8 @@ var (
 	SendToTerminal  = operation("terminals.send", (*Machine).SendToTerminal)
 	ReadTerminal    = operation("terminals.read", (*Machine).ReadTerminal)
 	WaitForTerminal = operation("terminals.wait", (*Machine).WaitForTerminal)
+	WatchTerminal   = operation("terminals.watch", (*Machine).WatchTerminal)
+	TypeInTerminal  = operation("terminals.type", (*Machine).TypeInTerminal)
 	CloseTerminal   = operation("terminals.close", (*Machine).CloseTerminal)
 	StartRun        = operation("runs.start", (*Machine).StartRun)
 	GetRun          = operation("runs.get", (*Machine).GetRun)

@@ -42,18 +42,31 @@ type ListedWorkspace struct {
 	SetupStatus    string  `json:"setupStatus" limit:"enum=none|running|succeeded|failed"`
 	ArchivedAt     *string `json:"archivedAt"`
 	ArchiveReason  *string `json:"archiveReason"`
+	// SetupOutput is the end of what a failed setup printed.
+	SetupOutput string `json:"setupOutput,omitzero"`
+	// Agents are those whose terminals can still be read, oldest first.
+	Agents []ListedAgent `json:"agents"`
+}
+
+// ListedAgent is an agent in a workspace. AgentState says more of it.
+type ListedAgent struct {
+	SessionID string `json:"sessionId"`
+	Label     string `json:"label"`
+	State     string `json:"state" limit:"enum=waiting_for_setup|working|needs_input|turn_done|quiet|exited|not_started"`
+	ExitCode  *int   `json:"exitCode"`
 }
 
 // NewWorkspace says what to check out and what to start there.
 type NewWorkspace struct {
-	Name       string        `json:"name" limit:"min=1,max=200"`
-	ProjectID  string        `json:"projectId,omitzero" jsonschema:"Without it, an empty scratch repository is made."`
-	Branch     string        `json:"branch,omitzero" limit:"min=1" jsonschema:"An existing or a new branch. By default it is named after the workspace."`
-	PR         int           `json:"pr,omitzero" limit:"min=1" jsonschema:"A pull request's number, in place of branch."`
-	BaseBranch string        `json:"baseBranch,omitzero" jsonschema:"What a new branch starts from. By default, the repository's default branch."`
-	TaskID     string        `json:"taskId,omitzero" jsonschema:"The task that this is for. It is moved to a started status."`
-	Command    string        `json:"command,omitzero" limit:"min=1" jsonschema:"A shell command to run in a terminal after setup."`
-	Agents     []AgentLaunch `json:"agents,omitzero" limit:"max=20" jsonschema:"Agents to start after setup."`
+	Name         string        `json:"name" limit:"min=1,max=200"`
+	ProjectID    string        `json:"projectId,omitzero" jsonschema:"Without it, an empty scratch repository is made."`
+	Branch       string        `json:"branch,omitzero" limit:"min=1" jsonschema:"An existing or a new branch. By default it is named after the workspace."`
+	PR           int           `json:"pr,omitzero" limit:"min=1" jsonschema:"A pull request's number, in place of branch."`
+	BaseBranch   string        `json:"baseBranch,omitzero" jsonschema:"What a new branch starts from. By default, the repository's default branch."`
+	TaskID       string        `json:"taskId,omitzero" jsonschema:"The task that this is for. It is moved to a started status."`
+	Command      string        `json:"command,omitzero" limit:"min=1" jsonschema:"A shell command to run in a terminal after setup."`
+	Agents       []AgentLaunch `json:"agents,omitzero" limit:"max=20" jsonschema:"Agents to start after setup."`
+	WaitForSetup *bool         `json:"waitForSetup,omitzero" jsonschema:"Give false to answer as soon as setup has begun. The default is true."`
 }
 
 // AgentLaunch is an agent to start with its workspace.

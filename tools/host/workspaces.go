@@ -171,10 +171,11 @@ func (m *Machine) ListWorkspaces(ctx context.Context, call Call, _ Nothing) ([]L
 	slices.SortFunc(records, func(a, b workspaceRecord) int {
 		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID))
 	})
-	listed := make([]ListedWorkspace, len(records))
+	listed, agents := make([]ListedWorkspace, len(records)), m.sessions.agentsByWorkspace()
 	for i, r := range records {
 		listed[i] = ListedWorkspace{
 			Workspace: r.shown(ctx, call), WorktreeExists: r.Path.Exists(), ProjectName: optional.Of(names[r.ProjectID]), SetupStatus: r.Setup.Status,
+			SetupOutput: r.Setup.Output, Agents: agents[r.ID],
 		}
 	}
 	return listed, nil

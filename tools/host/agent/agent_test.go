@@ -219,6 +219,22 @@ func TestTurnThatNobodyWaitedForIsStale(t *testing.T) {
 	f.expect(0, "", Working, ByHook)
 }
 
+func TestAPersonsDraftIsNoTurn(t *testing.T) {
+	f := follow(t, ClaudeHooks)
+	f.hook(`{"hook_event_name":"Stop"}`)
+	f.Typed(terminal.Input{Text: "more"})
+	f.Typed(pressing(t, "Backspace"))
+	f.expect(time.Hour, "", TurnDone, ByHook)
+	f.Typed(pressing(t, "Enter"))
+	f.expect(0, "", Working, ByHook)
+
+	f.hook(`{"tool_name":"Bash","hook_event_name":"PermissionRequest"}`)
+	f.Typed(pressing(t, "Down"))
+	f.expect(0, "", NeedsInput, ByHook)
+	f.Typed(terminal.Input{Text: "1"})
+	f.expect(time.Hour, "", Working, ByHook)
+}
+
 func TestCodexStates(t *testing.T) {
 	f := follow(t, CodexHooks)
 	f.hook(`{"type":"agent-turn-complete","thread-id":"side","input-messages":["` + namingPrompt + ` for: go"],"last-assistant-message":"{\"title\":\"Go\"}"}`)

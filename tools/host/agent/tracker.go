@@ -81,6 +81,8 @@ type Tracker struct {
 	stopped time.Time
 	// asked is when a request for permission was learned of.
 	asked time.Time
+	// draft is the start of what a person has typed since the last Enter.
+	draft string
 }
 
 // NewTracker makes the launch's HookDir, which Close removes.
@@ -188,6 +190,24 @@ func (t *Tracker) Sent(in terminal.Input) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.catchUp()
+	t.sent(in)
+}
+
+// Typed is Sent for a person's single strokes. Those that only add to a draft change nothing, unless a menu is open.
+func (t *Tracker) Typed(in terminal.Input) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.catchUp()
+	if len(t.draft) < maxMessage {
+		t.draft += clip(in.Text)
+	}
+	if slices.Contains(in.Keys, terminal.Enter) || slices.ContainsFunc(in.Keys, terminal.Key.Interrupts) || t.state == NeedsInput && t.prompted {
+		in.Text, t.draft = t.draft, ""
+		t.sent(in)
+	}
+}
+
+func (t *Tracker) sent(in terminal.Input) {
 	if in.Text == "" && !in.Submit && t.state == NeedsInput && !slices.ContainsFunc(in.Keys, func(k terminal.Key) bool { return !k.Moves() }) {
 		return
 	}

@@ -56,15 +56,8 @@ type Input struct {
 
 // Send returns when the input has been written. Inputs take turns, and each gives up when its context ends.
 func (t *Terminal) Send(ctx context.Context, in Input) error {
-	if status := t.Status(); status.Ended {
-		return errEnded
-	} else if !status.Started {
-		return errNotStarted
-	}
-	select {
-	case t.turn <- struct{}{}:
-	case <-ctx.Done():
-		return errBusy
+	if err := t.takeTurn(ctx); err != nil {
+		return err
 	}
 	defer t.endTurn()
 	if in.Text != "" {
@@ -90,6 +83,20 @@ func (t *Terminal) typeCommand(command string) {
 	}
 }
 
+func (t *Terminal) takeTurn(ctx context.Context) error {
+	if status := t.Status(); status.Ended {
+		return errEnded
+	} else if !status.Started {
+		return errNotStarted
+	}
+	select {
+	case t.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return errBusy
+	}
+}
+
 func (t *Terminal) endTurn() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -100,6 +107,7 @@ func (t *Terminal) endTurn() {
 // show puts our own words on the screen. The caller holds the lock.
 func (t *Terminal) show(text string) {
 	t.screen.Feed([]byte(strings.ReplaceAll(Printable(text)+"\n", "\n", "\r\n")))
+	t.redraw()
 }
 
 func (t *Terminal) silence() time.Duration {
@@ -232,25 +240,33 @@ func (t *Terminal) mark(typed string, echoed bool) {
 
 func (t *Terminal) typeText(ctx context.Context, text string, pasted bool) error {
 	t.mark(text, false)
-	var opening, closing string
-	if pasted {
-		opening, closing = ansi.BracketedPasteStart, ansi.BracketedPasteEnd
-	}
+	opening, closing := brackets(pasted)
 	err := t.write(ctx, opening+text+closing)
 	if err == nil && !t.device.canonical() {
 		err = t.awaitRead(ctx)
 	}
 	if errors.Is(err, errNotReading) {
-		t.device.discardInput()
-		t.draft = 0
-		// The program may have read the start of the paste, and would take all that follows for part of it.
-		_ = t.write(ctx, closing)
+		t.dropUnread(ctx, closing)
 	}
 	if err == nil && pasted {
 		// A paste is only shown until Enter, so all that it brought to the screen is echo.
 		t.mark(text, true)
 	}
 	return err
+}
+
+func brackets(pasted bool) (opening, closing string) {
+	if pasted {
+		return ansi.BracketedPasteStart, ansi.BracketedPasteEnd
+	}
+	return "", ""
+}
+
+func (t *Terminal) dropUnread(ctx context.Context, closing string) {
+	t.device.discardInput()
+	t.draft = 0
+	// The program may have read the start of the paste, and would take all that follows for part of it.
+	_ = t.write(ctx, closing)
 }
 
 // awaitRead returns when the program has read its input and has had time to show it.

@@ -45,7 +45,7 @@ func NewKeeper() *Keeper { return &Keeper{tag: rand.Text() + "/"} }
 // New returns a terminal that runs nothing yet. The id must be unique in its group.
 func (k *Keeper) New(group, id string) *Terminal {
 	t := &Terminal{
-		keeper: k, tag: k.tag + group + "/" + id + "/",
+		keeper: k, tag: k.tag + group + "/" + id + "/", version: 1,
 		done: make(chan struct{}), turn: make(chan struct{}, 1), replies: make(chan string, maxReplies),
 	}
 	t.screen = screen.New(t.queueReply)

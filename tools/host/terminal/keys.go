@@ -23,6 +23,7 @@ var namedKeys = map[string]Key{
 	"enter": Enter, "return": Enter, "esc": escape, "escape": escape, "tab": "\t", "shift-tab": "\x1b[Z", "space": " ",
 	"backspace": "\x7f", "delete": "\x1b[3~", "insert": "\x1b[2~", "pageup": "\x1b[5~", "pagedown": "\x1b[6~",
 	"up": "\x1b[A", "down": "\x1b[B", "right": "\x1b[C", "left": "\x1b[D", "home": "\x1b[H", "end": "\x1b[F",
+	"ctrl-right": "\x1b[1;5C", "ctrl-left": "\x1b[1;5D",
 	"f1": "\x1bOP", "f2": "\x1bOQ", "f3": "\x1bOR", "f4": "\x1bOS", "f5": "\x1b[15~", "f6": "\x1b[17~",
 	"f7": "\x1b[18~", "f8": "\x1b[19~", "f9": "\x1b[20~", "f10": "\x1b[21~", "f11": "\x1b[23~", "f12": "\x1b[24~",
 }
@@ -37,7 +38,7 @@ func ParseKeys(names []string) ([]Key, error) {
 		if keys[i] = parseKey(name); keys[i] == "" {
 			return nil, tools.Invalid("keys", fmt.Sprintf("has the unknown key %.40q", name)).WithHint(
 				"Use one character, Enter, Esc, Tab, Shift-Tab, Space, Backspace, Delete, Insert, Up, Down, Left, Right, " +
-					"Home, End, PageUp, PageDown, F1 to F12, Ctrl- with a letter, or Alt- with any of these.")
+					"Home, End, PageUp, PageDown, F1 to F12, Ctrl- with a letter, Left or Right, or Alt- with any of these.")
 		}
 	}
 	return keys, nil

@@ -49,6 +49,9 @@ type Terminal struct {
 	digest                   uint64
 	ended, closed            bool
 	exitCode                 int
+	// version counts what a watcher may see change. redrawn is nil while nobody waits for the next.
+	version int
+	redrawn chan struct{}
 }
 
 // Status is how a terminal stands.
@@ -84,6 +87,7 @@ func (t *Terminal) Start(program Program) error {
 	t.device, t.leader = device, process.Pid
 	t.started = time.Now()
 	t.active, t.changed = t.started, t.started
+	t.redraw()
 	if program.Type != "" {
 		t.turn <- struct{}{}
 		go t.typeCommand(program.Type)
@@ -124,6 +128,7 @@ func (t *Terminal) end(code int) {
 	if !t.ended {
 		t.ended, t.exitCode = true, code
 		close(t.done)
+		t.redraw()
 	}
 }
 
@@ -138,6 +143,7 @@ func (t *Terminal) read(drained chan<- struct{}) {
 		}
 		t.mu.Lock()
 		t.screen.Feed(buffer[:n])
+		t.redraw()
 		t.active = time.Now()
 		if digest := t.screen.Digest(); digest != t.digest {
 			t.digest, t.changed = digest, t.active
@@ -200,6 +206,10 @@ func (t *Terminal) Done() <-chan struct{} { return t.done }
 func (t *Terminal) Status() Status {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	return t.status()
+}
+
+func (t *Terminal) status() Status {
 	status := Status{
 		Started: t.device != nil, Ended: t.ended, Closed: t.closed, ExitCode: t.exitCode,
 		Title: t.screen.Title(), Typing: len(t.turn) > 0,

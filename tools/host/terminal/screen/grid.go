@@ -5,6 +5,7 @@ import "slices"
 // cell is one column of a row. The zero value is blank.
 type cell struct {
 	char  rune
+	look  look
 	marks string
 }
 
@@ -26,10 +27,10 @@ func (r *row) split(x int) {
 	}
 }
 
-func (r *row) put(x int, char rune, width int) {
+func (r *row) put(x int, c cell, width int) {
 	r.split(x)
 	r.split(x + width)
-	r.cells[x] = cell{char: char}
+	r.cells[x] = c
 	if width == 2 {
 		r.cells[x+1] = cell{char: secondHalf}
 	}
@@ -80,7 +81,11 @@ func (r *row) remove(x, n int) {
 
 // appendText adds the text of the first columns.
 func (r *row) appendText(text []byte, columns int) []byte {
-	for _, c := range r.cells[:columns] {
+	return appendCells(text, r.cells[:columns])
+}
+
+func appendCells(text []byte, cells []cell) []byte {
+	for _, c := range cells {
 		switch c.char {
 		case secondHalf:
 		case 0:

@@ -1,6 +1,6 @@
 // Package screen turns what a program writes to an xterm into the text that a person would see.
 //
-// It keeps no colours or styles, and rows that have scrolled away are plain bytes, so a full terminal costs a few
+// Only the screen has colours and styles. Rows that have scrolled away are plain bytes, so a full terminal costs a few
 // hundred kilobytes. It remembers which rows were wrapped. Escape sequences are parsed by x/ansi.
 package screen
 
@@ -29,10 +29,11 @@ const (
 
 // The private modes that change what is shown or what keys send.
 const (
-	modeCursorKeys = 1
-	modeOrigin     = 6
-	modeWrap       = 7
-	modePaste      = 2004
+	modeCursorKeys  = 1
+	modeOrigin      = 6
+	modeWrap        = 7
+	modeCursorShown = 25
+	modePaste       = 2004
 )
 
 // widths ignores the host's locale, as programs assume that ambiguous characters are narrow.
@@ -70,6 +71,7 @@ type cursor struct {
 	// graphics says which of the two character sets draws lines, and charset which is in use.
 	graphics [2]bool
 	charset  int
+	look     look
 }
 
 // New returns an empty screen. Answers to the program's queries go to reply, which must not block.
@@ -86,7 +88,7 @@ func New(reply func(string)) *Screen {
 func (s *Screen) reset() {
 	s.shown, s.cursor = &s.main, cursor{}
 	s.top, s.bottom, s.inserting = 0, Rows-1, false
-	s.modes = map[int]bool{modeCursorKeys: false, modeOrigin: false, modeWrap: true, modePaste: false}
+	s.modes = map[int]bool{modeCursorKeys: false, modeOrigin: false, modeWrap: true, modeCursorShown: true, modePaste: false}
 	for x := range s.tabs {
 		s.tabs[x] = x%8 == 0
 	}
@@ -159,7 +161,7 @@ func (s *Screen) print(r rune) {
 	if s.inserting {
 		s.row().insert(s.x, width)
 	}
-	s.row().put(s.x, r, width)
+	s.row().put(s.x, cell{char: r, look: s.look}, width)
 	s.x += width
 	s.last = r
 }

@@ -119,7 +119,7 @@ func TestFindAPromptWithOrWithoutItsSpace(t *testing.T) {
 }
 
 func TestAnyOutputInAnyPieces(t *testing.T) {
-	number := rapid.SampledFrom([]string{"", "0", "1", "2", "3", "4", "6", "7", "32", "119", "120", "1049", "2147483647", "99999999999999999999"})
+	number := rapid.SampledFrom([]string{"", "0", "1", "2", "3", "4", "6", "7", "32", "38", "48;5", "119", "120", "1049", "2147483647", "99999999999999999999"})
 	piece := rapid.OneOf(
 		rapid.SampledFrom([]string{"漢", "\u0301", "\r", "\n", "\b", "\t", "\x1b7", "\x1b8", "\x1bM", "\x1bH", "\x1b]0;", "\a", "\xe6", strings.Repeat("x", Cols-1)}),
 		rapid.Custom(func(t *rapid.T) string {
@@ -139,5 +139,45 @@ func TestAnyOutputInAnyPieces(t *testing.T) {
 		if text := whole.Text(0); text != pieces.Text(0) || !utf8.ValidString(text) {
 			t.Fatalf("%q, but in pieces %q", text, pieces.Text(0))
 		}
+		if picture := whole.Picture(0); textOf(picture) != whole.Text(0) {
+			t.Fatalf("the picture reads %q, and the screen %q", textOf(picture), whole.Text(0))
+		}
 	})
+}
+
+func textOf(picture Picture) string {
+	var rows []string
+	if !picture.FullScreen {
+		rows = picture.Past
+	}
+	for _, runs := range picture.Rows {
+		var row string
+		for _, run := range runs {
+			row += run.Text
+		}
+		rows = append(rows, strings.TrimRight(row, " "))
+	}
+	return strings.TrimRight(strings.Join(rows, "\n"), "\n")
+}
+
+func TestLooks(t *testing.T) {
+	for output, want := range map[string][]Run{
+		"a\x1b[7mb \x1b[27mc":                {{Text: "a"}, {Text: "b ", Reverse: true}, {Text: "c"}},
+		"\x1b[1;31;104ma\x1b[22;49mb\x1b[mc": {{Text: "a", Bold: true, Ink: 2, Paper: 13}, {Text: "b", Ink: 2}, {Text: "c"}},
+		"\x1b[38;5;7;48;2;255;0;0;2ma":       {{Text: "a", Ink: 8, Paper: 197, Faint: true}},
+		"\x1b[4:3;58:5:1ma\x1b[4:0mb":        {{Text: "a", Underline: true}, {Text: "b"}},
+		"\x1b[>4;1ma\x1b[38;9;7mb":           {{Text: "ab"}},
+		"\x1b7\x1b[7m\x1b8a漢e\u0301─":        {{Text: "a"}, {Text: "漢", Columns: 2}, {Text: "e\u0301", Columns: 1}, {Text: "─", Columns: 1}},
+	} {
+		if got := fed(output).Picture(0).Rows[0]; !slices.Equal(got, want) {
+			t.Errorf("%q: got %+v, want %+v", output, got, want)
+		}
+	}
+}
+
+func TestAPictureHasTheCursorAndOnlyNewScrollback(t *testing.T) {
+	picture := fed("a\r\nb\r\nc" + strings.Repeat("\r\n", Rows) + "漢\x1b[?25l").Picture(1)
+	if !slices.Equal(picture.Past, []string{"b", "c"}) || picture.PastEnd != 3 || picture.Cursor != (Cursor{X: 2, Y: Rows - 1, Hidden: true}) {
+		t.Errorf("%+v", picture)
+	}
 }

@@ -63,7 +63,7 @@ func (s *Screen) escape(command ansi.Cmd) {
 	}
 }
 
-// sequence carries out a control sequence. Those that only change looks are ignored.
+// sequence carries out a control sequence.
 func (s *Screen) sequence(command ansi.Cmd, params ansi.Params) {
 	first, _, _ := params.Param(0, 0)
 	second, _, _ := params.Param(1, 0)
@@ -76,7 +76,10 @@ func (s *Screen) sequence(command ansi.Cmd, params ansi.Params) {
 		s.reply("\x1b[>1;10;0c")
 	case [3]byte{0, '!', 'p'}:
 		s.top, s.bottom, s.inserting, s.graphics = 0, Rows-1, false, [2]bool{}
-		s.modes[modeCursorKeys], s.modes[modeOrigin], s.modes[modeWrap] = false, false, true
+		s.modes[modeCursorKeys], s.modes[modeOrigin], s.modes[modeWrap], s.modes[modeCursorShown] = false, false, true, true
+		s.look = look{}
+	case [3]byte{0, 0, 'm'}:
+		s.look.apply(params)
 	case [3]byte{0, 0, command.Final()}:
 		s.move(command.Final(), max(first, 1), max(second, 1))
 		s.edit(command.Final(), first)
