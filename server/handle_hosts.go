@@ -31,11 +31,7 @@ func (s *Server) UpdateHost(ctx context.Context, request stubs.UpdateHostRequest
 
 // RemoveHost forgets a host and ends its link.
 func (s *Server) RemoveHost(ctx context.Context, request stubs.RemoveHostRequestObject) (stubs.RemoveHostResponseObject, error) {
-	err := s.work.Hosts.Remove(context.WithoutCancel(ctx), callerOf(ctx), request.ID)
-	if err == nil {
-		s.auth.ForgetID(request.ID)
-	}
-	return stubs.RemoveHost200JSONResponse{DoneJSONResponse: done}, err
+	return stubs.RemoveHost200JSONResponse{DoneJSONResponse: done}, s.work.Hosts.Remove(ctx, callerOf(ctx), request.ID)
 }
 
 // LinkHost keeps a host's connection. It lasts through the draining of calls, which may need it.

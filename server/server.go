@@ -127,7 +127,8 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	if err == nil {
 		s.work, err = work.Open(ctx, work.Config{
-			Store: config.Store, Catalog: s.catalog, Logger: config.Logger, Announce: s.gate.Announce, Machine: config.Machine, MachineName: config.MachineName,
+			Store: config.Store, Catalog: s.catalog, Gate: s.gate, Logger: config.Logger, Announce: s.gate.Announce,
+			Revoke: s.auth.ForgetID, Machine: config.Machine, MachineName: config.MachineName,
 		})
 	}
 	if err == nil {

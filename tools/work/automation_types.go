@@ -2,7 +2,8 @@ package work
 
 import "github.com/toolyard-mcp/toolyard/tools/work/builtin"
 
-type automation struct {
+// Automation is an agent's schedule and place, without its prompt.
+type Automation struct {
 	ID                 string  `json:"id"`
 	OrganizationID     string  `json:"organizationId"`
 	OwnerUserID        string  `json:"ownerUserId"`
@@ -26,12 +27,12 @@ type automation struct {
 }
 
 type promptedAutomation struct {
-	automation
+	Automation
 	Prompt string `json:"prompt"`
 }
 
 type triggeredAutomation struct {
-	automation
+	Automation
 	Triggers []trigger `json:"triggers"`
 }
 
@@ -52,17 +53,19 @@ type triggerConfig struct {
 	Zone  string `json:"timezone"`
 }
 
-type automationQuery struct {
+// AutomationQuery chooses automations.
+type AutomationQuery struct {
 	Name string `json:"name,omitzero" jsonschema:"Part of the name, in any case."`
 }
 
-type automationPrompt struct {
-	byID
+// AutomationPrompt is what an automation tells its agent.
+type AutomationPrompt struct {
+	ByID
 	Prompt string `json:"prompt" limit:"min=1,max=100000"`
 }
 
-// automationOptions are the fields that are optional at creation too.
-type automationOptions struct {
+// AutomationOptions are the fields that are optional at creation too.
+type AutomationOptions struct {
 	Start              string                 `json:"dtstart,omitzero" jsonschema:"The RFC 3339 time from which the rule counts. The default is now."`
 	HostID             builtin.Change[string] `json:"targetHostId,omitzero" jsonschema:"By default, one of your own that is online."`
 	ProjectID          builtin.Change[string] `json:"v2ProjectId,omitzero" jsonschema:"Each run gets a new worktree of this project, or without one, a scratch repository."`
@@ -71,22 +74,24 @@ type automationOptions struct {
 	AllowOverlap       *bool                  `json:"allowOverlap,omitzero" jsonschema:"Start a run while the one before is still going. The default is false."`
 }
 
-type newAutomation struct {
+// NewAutomation is an automation to create.
+type NewAutomation struct {
 	Name   string `json:"name" limit:"min=1,max=200"`
 	Prompt string `json:"prompt" limit:"min=1,max=100000"`
 	Agent  string `json:"agent" limit:"min=1,max=200" jsonschema:"An id from agents_list that has a headless form."`
 	Rule   string `json:"rrule" limit:"min=1,max=500" jsonschema:"An RFC 5545 rule, such as FREQ=DAILY;BYHOUR=2;BYMINUTE=0."`
 	Zone   string `json:"timezone" jsonschema:"The IANA zone whose wall clock the rule follows."`
-	automationOptions
+	AutomationOptions
 }
 
-type automationChange struct {
-	byID
+// AutomationChange keeps each field that it leaves out.
+type AutomationChange struct {
+	ByID
 	Name  string `json:"name,omitzero" limit:"min=1,max=200"`
 	Agent string `json:"agent,omitzero" limit:"min=1,max=200"`
 	Rule  string `json:"rrule,omitzero" limit:"min=1,max=500"`
 	Zone  string `json:"timezone,omitzero" limit:"min=1"`
-	automationOptions
+	AutomationOptions
 }
 
 type deleted struct {
@@ -98,14 +103,15 @@ type startedRun struct {
 	RunID        string `json:"runId"`
 }
 
-type runQuery struct {
+// RunQuery chooses an automation's runs.
+type RunQuery struct {
 	AutomationID string `json:"automationId"`
 	Limit        int    `json:"limit,omitzero" limit:"min=1,max=100" jsonschema:"The default is 20."`
 	RunID        string `json:"runId,omitzero" jsonschema:"Get this run alone, with all of its output and not only the end."`
 }
 
-// loggedRun is always of a terminal and never of an event or a chat, so the fields for those are null.
-type loggedRun struct {
+// LoggedRun is always of a terminal and never of an event or a chat, so the fields for those are null.
+type LoggedRun struct {
 	ID                string  `json:"id"`
 	AutomationID      string  `json:"automationId"`
 	OrganizationID    string  `json:"organizationId"`

@@ -21,8 +21,8 @@ func scheduleOf(a store.Automation) (*schedule.Schedule, error) {
 	return schedule.Parse(a.Rule, a.Zone, a.StartsAt)
 }
 
-func presentAutomation(a store.Automation) automation {
-	shown := automation{
+func presentAutomation(a store.Automation) Automation {
+	shown := Automation{
 		ID: a.ID, OrganizationID: a.OrganizationID, OwnerUserID: a.UserID, Name: a.Name, Agent: a.Agent, HostID: a.HostID, ProjectID: a.ProjectID,
 		WorkspaceID: a.WorkspaceID, Enabled: a.Enabled, Rule: a.Rule, Start: host.Timestamp(a.StartsAt), Zone: a.Zone, NextRunAt: timestamp(a.NextRunAt),
 		MaxDurationSeconds: a.MaxSeconds, AllowOverlap: a.AllowOverlap, TriggerCount: 1, CreatedAt: host.Timestamp(a.CreatedAt), UpdatedAt: host.Timestamp(a.UpdatedAt),
@@ -61,30 +61,30 @@ func (s *Service) changeAutomation(ctx context.Context, c call, id string, edit 
 	}))
 }
 
-func (s *Service) listAutomations(ctx context.Context, c call, query automationQuery) ([]automation, error) {
+func (s *Service) listAutomations(ctx context.Context, c call, query AutomationQuery) ([]Automation, error) {
 	all, err := s.store.Automations(ctx, c.OrganizationID)
 	return tools.Map(slices.DeleteFunc(all, func(a store.Automation) bool { return !holds(a.Name, query.Name) }), presentAutomation), err
 }
 
-func (s *Service) getAutomation(ctx context.Context, c call, ref byID) (triggeredAutomation, error) {
+func (s *Service) getAutomation(ctx context.Context, c call, ref ByID) (triggeredAutomation, error) {
 	const kind = "schedule"
 	found, err := s.findAutomation(ctx, c, ref.ID, false)
 	a := presentAutomation(found)
 	return triggeredAutomation{a, []trigger{{ID: a.ID, Kind: kind, Config: triggerConfig{kind, a.Rule, a.Start, a.Zone}, NextRunAt: a.NextRunAt}}}, err
 }
 
-func (s *Service) getPrompt(ctx context.Context, c call, ref byID) (automationPrompt, error) {
+func (s *Service) getPrompt(ctx context.Context, c call, ref ByID) (AutomationPrompt, error) {
 	a, err := s.findAutomation(ctx, c, ref.ID, false)
-	return automationPrompt{ref, a.Prompt}, err
+	return AutomationPrompt{ref, a.Prompt}, err
 }
 
-func (s *Service) createAutomation(ctx context.Context, c call, in newAutomation) (promptedAutomation, error) {
+func (s *Service) createAutomation(ctx context.Context, c call, in NewAutomation) (promptedAutomation, error) {
 	now := s.store.Now()
 	a := store.Automation{
 		ID: uuid.NewString(), UserID: c.UserID, OrganizationID: c.OrganizationID, Prompt: in.Prompt, StartsAt: now,
 		MaxSeconds: defaultRunSeconds, Enabled: true, CreatedAt: now, UpdatedAt: now,
 	}
-	err := s.apply(&a, automationChange{Name: in.Name, Agent: in.Agent, Rule: in.Rule, Zone: in.Zone, automationOptions: in.automationOptions})
+	err := s.apply(&a, AutomationChange{Name: in.Name, Agent: in.Agent, Rule: in.Rule, Zone: in.Zone, AutomationOptions: in.AutomationOptions})
 	if err == nil {
 		a.HostID, err = s.checkPlace(ctx, c, a)
 	}
@@ -94,7 +94,7 @@ func (s *Service) createAutomation(ctx context.Context, c call, in newAutomation
 	return prompted(a, err)
 }
 
-func (s *Service) updateAutomation(ctx context.Context, c call, in automationChange) (promptedAutomation, error) {
+func (s *Service) updateAutomation(ctx context.Context, c call, in AutomationChange) (promptedAutomation, error) {
 	// The host is asked first, so that the database does not wait for it.
 	draft, err := s.findAutomation(ctx, c, in.ID, true)
 	if err == nil {
@@ -114,7 +114,7 @@ func (s *Service) updateAutomation(ctx context.Context, c call, in automationCha
 }
 
 // apply makes a change. Only one to the schedule moves the next slot.
-func (s *Service) apply(a *store.Automation, in automationChange) error {
+func (s *Service) apply(a *store.Automation, in AutomationChange) error {
 	zone, err := schedule.Zone(cmp.Or(in.Zone, a.Zone))
 	if err != nil {
 		return err
@@ -208,21 +208,21 @@ func (s *Service) ownHosts(caller *tools.Caller) []store.Host {
 	return slices.DeleteFunc(s.Hosts.usable(caller), func(record store.Host) bool { return record.UserID != caller.UserID })
 }
 
-func (s *Service) setPrompt(ctx context.Context, c call, in automationPrompt) (promptedAutomation, error) {
+func (s *Service) setPrompt(ctx context.Context, c call, in AutomationPrompt) (promptedAutomation, error) {
 	return s.changeAutomation(ctx, c, in.ID, func(a *store.Automation) error {
 		a.Prompt = in.Prompt
 		return nil
 	})
 }
 
-func (s *Service) pauseAutomation(ctx context.Context, c call, ref byID) (promptedAutomation, error) {
+func (s *Service) pauseAutomation(ctx context.Context, c call, ref ByID) (promptedAutomation, error) {
 	return s.changeAutomation(ctx, c, ref.ID, func(a *store.Automation) error {
 		a.Enabled = false
 		return nil
 	})
 }
 
-func (s *Service) resumeAutomation(ctx context.Context, c call, ref byID) (promptedAutomation, error) {
+func (s *Service) resumeAutomation(ctx context.Context, c call, ref ByID) (promptedAutomation, error) {
 	return s.changeAutomation(ctx, c, ref.ID, func(a *store.Automation) error {
 		if a.Enabled {
 			return nil
@@ -233,7 +233,7 @@ func (s *Service) resumeAutomation(ctx context.Context, c call, ref byID) (promp
 }
 
 // deleteAutomation leaves its runs to the sweep, which changes hosts. So it needs the consent for them, but no host.
-func (s *Service) deleteAutomation(ctx context.Context, c call, ref byID) (deleted, error) {
+func (s *Service) deleteAutomation(ctx context.Context, c call, ref ByID) (deleted, error) {
 	if c.NoHosts {
 		return deleted{}, s.Hosts.require(c.Caller)
 	}

@@ -83,12 +83,24 @@ func (h *Hosts) Update(ctx context.Context, caller *tools.Caller, id string, cha
 	return h.present(record), err
 }
 
-// Remove forgets a host. Its files stay on it. The caller of this must then revoke its credential.
+// Remove forgets a host and ends its link. Its files stay on it.
 func (h *Hosts) Remove(ctx context.Context, caller *tools.Caller, id string) error {
-	return h.change(ctx, func() error {
+	ctx = context.WithoutCancel(ctx)
+	err := h.change(ctx, func() error {
 		if _, err := h.findOwn(caller, id, true); err != nil {
 			return err
 		}
 		return h.store.DeleteHost(ctx, id)
 	})
+	if err == nil {
+		h.revoke(id)
+	}
+	return err
+}
+
+// MayChange reports whether the caller may rename and share a host, and whether they may unshare and remove it.
+func (h *Hosts) MayChange(caller *tools.Caller, id string) (edit, withdraw bool) {
+	_, notOwner := h.findOwn(caller, id, false)
+	_, notAdmin := h.findOwn(caller, id, true)
+	return notOwner == nil, notAdmin == nil
 }

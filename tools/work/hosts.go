@@ -33,12 +33,15 @@ type runner interface {
 type Hosts struct {
 	store   *store.Store
 	catalog *tools.Catalog
+	revoke  func(hostID string)
 	// machine is nil unless the gateway's own machine is a host.
 	machine     *host.Machine
 	machineName string
 	// current is replaced whole, by whoever holds changing.
 	current  atomic.Pointer[hostIndex]
 	changing sync.Mutex
+	// attached holds each *Attachment, whose rights a change puts in doubt.
+	attached sync.Map
 	// links maps a host's id to its *link.Link while it is online.
 	links sync.Map
 	// unswept holds the ids of the hosts that may have runs of which the gateway keeps no record.
@@ -99,6 +102,9 @@ func (h *Hosts) change(ctx context.Context, edit func() error) error {
 	}
 	if before := h.current.Swap(&next); before != nil {
 		h.catalog.AnnounceBuiltin(func(caller *tools.Caller) bool { return before.hasAny(caller) != next.hasAny(caller) })
+	}
+	for attachment := range h.attached.Range {
+		attachment.(*Attachment).checkRights()
 	}
 	h.sweepSoon()
 	return nil

@@ -21,7 +21,7 @@ const (
 
 // runAutomation queues a run and answers once it has started, or after the longest wait, when it is still to
 // start. One that cannot be started is recorded, and is an error.
-func (s *Service) runAutomation(ctx context.Context, c call, ref byID) (startedRun, error) {
+func (s *Service) runAutomation(ctx context.Context, c call, ref ByID) (startedRun, error) {
 	a, err := s.findAutomation(ctx, c, ref.ID, true)
 	if err != nil {
 		return startedRun{}, err
@@ -52,7 +52,7 @@ func (s *Service) runAutomation(ctx context.Context, c call, ref byID) (startedR
 	return startedRun{a.ID, run.ID}, nil
 }
 
-func (s *Service) listRuns(ctx context.Context, c call, query runQuery) ([]loggedRun, error) {
+func (s *Service) listRuns(ctx context.Context, c call, query RunQuery) ([]LoggedRun, error) {
 	a, err := s.findAutomation(ctx, c, query.AutomationID, true)
 	if err != nil {
 		return nil, err
@@ -61,8 +61,8 @@ func (s *Service) listRuns(ctx context.Context, c call, query runQuery) ([]logge
 	if err == nil && len(stored) == 0 && query.RunID != "" {
 		return nil, tools.NotFound("run", query.RunID).WithHint("Leave runId out to list them.")
 	}
-	return tools.Map(stored, func(run store.Run) loggedRun {
-		shown := loggedRun{
+	return tools.Map(stored, func(run store.Run) LoggedRun {
+		shown := LoggedRun{
 			ID: run.ID, AutomationID: a.ID, OrganizationID: a.OrganizationID, Title: run.Title, ScheduledFor: host.Timestamp(run.ScheduledFor),
 			HostID: run.HostID, WorkspaceID: run.WorkspaceID, TerminalSessionID: run.TerminalID, Status: run.Status, Error: run.Error, ExitCode: run.ExitCode,
 			Output: run.Output, DispatchedAt: timestamp(run.DispatchedAt), FinishedAt: timestamp(run.FinishedAt), CreatedAt: host.Timestamp(run.CreatedAt),

@@ -21,7 +21,8 @@ const (
 	canceled  = "canceled"
 )
 
-type status struct {
+// Status is a stage of a task.
+type Status struct {
 	ID              string `json:"id"`
 	OrganizationID  string `json:"organizationId"`
 	Name            string `json:"name"`
@@ -34,7 +35,7 @@ type status struct {
 }
 
 // statusSet is one organization's statuses, in order.
-type statusSet []status
+type statusSet []Status
 
 func statusesOf(organizationID string) statusSet {
 	set := statusSet{
@@ -47,8 +48,8 @@ func statusesOf(organizationID string) statusSet {
 	return set
 }
 
-func (set statusSet) ofType(kind string) status {
-	return set[slices.IndexFunc(set, func(each status) bool { return each.Type == kind })]
+func (set statusSet) ofType(kind string) Status {
+	return set[slices.IndexFunc(set, func(each Status) bool { return each.Type == kind })]
 }
 
 // typeOf returns the type of the status with an id or a name, or "" for no id.
@@ -65,7 +66,7 @@ func (set statusSet) typeOf(id string) (string, error) {
 }
 
 type statusList struct {
-	Statuses []status `json:"statuses"`
+	Statuses []Status `json:"statuses"`
 }
 
 func (s *Service) listStatuses(ctx context.Context, c call, _ host.Nothing) (statusList, error) {

@@ -2,12 +2,13 @@ package work
 
 import "github.com/toolyard-mcp/toolyard/tools/work/builtin"
 
-type byID struct {
+// ByID names a task or an automation.
+type ByID struct {
 	ID string `json:"id" limit:"min=1"`
 }
 
-// task has no branch of its own, since several workspaces may work on it, so Branch is always null.
-type task struct {
+// Task has no branch of its own, since several workspaces may work on it, so Branch is always null.
+type Task struct {
 	ID             string   `json:"id"`
 	Slug           string   `json:"slug"`
 	Title          string   `json:"title"`
@@ -29,8 +30,9 @@ type task struct {
 	UpdatedAt      string   `json:"updatedAt"`
 }
 
-type listedTask struct {
-	Task                 task    `json:"task"`
+// ListedTask is a task with the names that go with its ids.
+type ListedTask struct {
+	Task                 Task    `json:"task"`
 	Assignee             *person `json:"assignee"`
 	Creator              *person `json:"creator"`
 	StatusName           string  `json:"statusName"`
@@ -42,11 +44,12 @@ type transaction struct {
 }
 
 type writtenTask struct {
-	Task task `json:"task"`
+	Task Task `json:"task"`
 	transaction
 }
 
-type taskQuery struct {
+// TaskQuery chooses a page of tasks.
+type TaskQuery struct {
 	StatusID   *string `json:"statusId,omitzero" jsonschema:"A status's id or name."`
 	Priority   *string `json:"priority,omitzero" limit:"enum=urgent|high|medium|low|none"`
 	AssigneeID *string `json:"assigneeId,omitzero"`
@@ -57,11 +60,13 @@ type taskQuery struct {
 	Offset     int     `json:"offset,omitzero" limit:"min=0"`
 }
 
-type taskName struct {
+// TaskName names a task in either way.
+type TaskName struct {
 	IDOrSlug string `json:"idOrSlug" limit:"min=1"`
 }
 
-type newTask struct {
+// NewTask is a task to file.
+type NewTask struct {
 	Title       string    `json:"title" limit:"min=1,max=10000"`
 	Description *string   `json:"description,omitzero" limit:"max=1000000"`
 	StatusID    *string   `json:"statusId,omitzero" jsonschema:"A status's id or name. The default is Backlog."`
@@ -72,8 +77,9 @@ type newTask struct {
 	Labels      *[]string `json:"labels,omitzero" limit:"max=100"`
 }
 
-type taskChange struct {
-	byID
+// TaskChange keeps each field that it leaves out.
+type TaskChange struct {
+	ByID
 	Title          string                   `json:"title,omitzero" limit:"min=1,max=10000"`
 	Description    builtin.Change[string]   `json:"description,omitzero" limit:"max=1000000"`
 	StatusID       string                   `json:"statusId,omitzero" jsonschema:"A status's id or name."`

@@ -45,8 +45,8 @@ func parseTime(field string, text *string, zone *time.Location) (*time.Time, err
 	return nil, tools.Invalid(field, "must be a time with an offset, such as 2027-03-01T09:00:00Z")
 }
 
-func presentTask(t store.Task, statuses statusSet) task {
-	return task{
+func presentTask(t store.Task, statuses statusSet) Task {
+	return Task{
 		ID: t.ID, Slug: t.Slug, Title: t.Title, Description: t.Description, StatusID: statuses.ofType(t.Status).ID, Priority: t.Priority,
 		OrganizationID: t.OrganizationID, AssigneeID: t.AssigneeID, CreatorID: t.CreatorID, Estimate: t.Estimate, DueDate: timestamp(t.DueDate),
 		Labels: t.Labels, PullRequestURL: t.PullRequestURL, StartedAt: timestamp(t.StartedAt), CompletedAt: timestamp(t.CompletedAt),
@@ -61,7 +61,7 @@ func written(t store.Task, err error) (writtenTask, error) {
 	return writtenTask{presentTask(t, statusesOf(t.OrganizationID)), transaction{t.UpdatedAt.UnixMicro()}}, nil
 }
 
-func (s *Service) listTasks(ctx context.Context, c call, query taskQuery) ([]listedTask, error) {
+func (s *Service) listTasks(ctx context.Context, c call, query TaskQuery) ([]ListedTask, error) {
 	statuses := statusesOf(c.OrganizationID)
 	filter := store.TaskFilter{
 		Priority: optional.Value(query.Priority), AssigneeID: optional.Value(query.AssigneeID), Search: optional.Value(query.Search),
@@ -93,16 +93,16 @@ func (s *Service) listTasks(ctx context.Context, c call, query taskQuery) ([]lis
 		}
 		return nil
 	}
-	return tools.Map(tasks, func(t store.Task) listedTask {
+	return tools.Map(tasks, func(t store.Task) ListedTask {
 		cut := utf8.RuneCountInString(optional.Value(t.Description)) > listedDescription
 		if cut {
 			t.Description = new(string([]rune(*t.Description)[:listedDescription]))
 		}
-		return listedTask{presentTask(t, statuses), named(optional.Value(t.AssigneeID)), named(t.CreatorID), statuses.ofType(t.Status).Name, cut}
+		return ListedTask{presentTask(t, statuses), named(optional.Value(t.AssigneeID)), named(t.CreatorID), statuses.ofType(t.Status).Name, cut}
 	}), err
 }
 
-func (s *Service) getTask(ctx context.Context, c call, ref taskName) (*task, error) {
+func (s *Service) getTask(ctx context.Context, c call, ref TaskName) (*Task, error) {
 	found, err := s.store.Task(ctx, c.OrganizationID, ref.IDOrSlug)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
@@ -134,7 +134,7 @@ func (s *Service) checkTask(ctx context.Context, c call, title, statusID, assign
 	return status, due, err
 }
 
-func (s *Service) createTask(ctx context.Context, c call, in newTask) (writtenTask, error) {
+func (s *Service) createTask(ctx context.Context, c call, in NewTask) (writtenTask, error) {
 	status, due, err := s.checkTask(ctx, c, &in.Title, in.StatusID, in.AssigneeID, in.DueDate, in.Labels)
 	t := store.Task{
 		ID: uuid.NewString(), OrganizationID: c.OrganizationID, SlugStem: host.Slug(in.Title, maxTaskSlug, "task"), Title: in.Title,
@@ -159,7 +159,7 @@ func explainTask(err error, id string) error {
 	return err
 }
 
-func (s *Service) updateTask(ctx context.Context, c call, in taskChange) (writtenTask, error) {
+func (s *Service) updateTask(ctx context.Context, c call, in TaskChange) (writtenTask, error) {
 	status, due, err := s.checkTask(ctx, c, optional.Of(in.Title), &in.StatusID, in.AssigneeID.Value, in.DueDate.Value, in.Labels.Value)
 	if link := in.PullRequestURL.Value; err == nil && link != nil {
 		if _, err = egress.ParseURL(*link); err != nil {
@@ -185,7 +185,7 @@ func (s *Service) updateTask(ctx context.Context, c call, in taskChange) (writte
 	}))
 }
 
-func (s *Service) deleteTask(ctx context.Context, c call, ref byID) (transaction, error) {
+func (s *Service) deleteTask(ctx context.Context, c call, ref ByID) (transaction, error) {
 	deleted, err := written(s.changeTask(ctx, c, ref.ID, func(t *store.Task) { t.DeletedAt = new(store.Now()) }))
 	return deleted.transaction, err
 }

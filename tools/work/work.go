@@ -19,9 +19,13 @@ import (
 type Config struct {
 	Store   *store.Store
 	Catalog *tools.Catalog
-	Logger  *slog.Logger
+	// Gate is passed by the calls of a Client.
+	Gate   *tools.Gate
+	Logger *slog.Logger
 	// Announce is told of runs that fail. It must not block.
 	Announce func(tools.Event)
+	// Revoke is told the id of a host that has been removed, and must end its credential.
+	Revoke func(hostID string)
 	// Machine is nil unless the gateway's own machine is a host. It stays the caller's to close.
 	Machine     *host.Machine
 	MachineName string
@@ -31,16 +35,18 @@ type Config struct {
 type Service struct {
 	Hosts    *Hosts
 	store    *store.Store
+	gate     *tools.Gate
 	logger   *slog.Logger
 	announce func(tools.Event)
 	// nudged wakes the scheduler before its next tick.
 	nudged chan struct{}
+	logged loggedReads
 }
 
 // Open puts the built-in tools in the catalog. Automations run while Schedule does.
 func Open(ctx context.Context, config Config) (*Service, error) {
-	hosts := &Hosts{store: config.Store, catalog: config.Catalog, machine: config.Machine, machineName: config.MachineName}
-	s := &Service{Hosts: hosts, store: config.Store, logger: config.Logger, announce: config.Announce, nudged: make(chan struct{}, 1)}
+	hosts := &Hosts{store: config.Store, catalog: config.Catalog, revoke: config.Revoke, machine: config.Machine, machineName: config.MachineName}
+	s := &Service{Hosts: hosts, store: config.Store, gate: config.Gate, logger: config.Logger, announce: config.Announce, nudged: make(chan struct{}, 1)}
 	listed := listings()
 	config.Catalog.Builtin = &tools.Entry{ID: "builtin", Owner: tools.Everyone, Source: s, Connected: true, Listing: listed.all}
 	config.Catalog.BuiltinFor = func(caller *tools.Caller) *tools.Listing {
@@ -75,13 +81,21 @@ func (s *Service) Call(ctx context.Context, request *tools.Request) (*wire.Messa
 	if request.Tool == nil {
 		return nil, errOnlyTools
 	}
+	result, err := s.run(ctx, request)
+	if err != nil {
+		return builtin.Refusal(err)
+	}
+	return builtin.Result(result)
+}
+
+func (s *Service) run(ctx context.Context, request *tools.Request) (wire.Value, error) {
 	called := declared[slices.IndexFunc(declared, func(each tool) bool { return each.Name == request.Tool.Name })]
 	if called.needsHost {
 		if err := s.Hosts.require(request.Caller); err != nil {
-			return builtin.Refusal(err)
+			return nil, err
 		}
 	}
-	return called.Call(ctx, s, request)
+	return called.Run(ctx, s, request)
 }
 
 // Subscribe implements tools.Source.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
 // Change is a field of an update: absent keeps what is stored, and null clears it.
@@ -15,6 +17,12 @@ type Change[T any] struct {
 	Given bool
 	Value *T
 }
+
+// Set returns the change to a value, or for nil the one that clears the field.
+func Set[T any](value *T) Change[T] { return Change[T]{Given: true, Value: value} }
+
+// MarshalJSON implements json.Marshaler. A field of this type must be omitzero.
+func (c Change[T]) MarshalJSON() ([]byte, error) { return json.Marshal(c.Value, wire.Lenient) }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (c *Change[T]) UnmarshalJSON(text []byte) error {

@@ -105,16 +105,17 @@ func (t *Tool[_]) Definition() wire.Value {
 	}.Value()
 }
 
-// Call checks a request's arguments and runs the tool.
-func (t *Tool[Service]) Call(ctx context.Context, service Service, request *tools.Request) (*wire.Message, error) {
+// Run checks a request's arguments, runs the tool and returns the JSON of what it gave.
+func (t *Tool[Service]) Run(ctx context.Context, service Service, request *tools.Request) (wire.Value, error) {
 	arguments, err := t.checked(request.Params.Get("arguments"))
-	var value wire.Value
-	if err == nil {
-		value, err = t.run(service, ctx, Call{Caller: request.Caller, Arguments: arguments, Progress: progressTo(request.Client)})
-	}
 	if err != nil {
-		return Refusal(err)
+		return nil, err
 	}
+	return t.run(service, ctx, Call{Caller: request.Caller, Arguments: arguments, Progress: progressTo(request.Client)})
+}
+
+// Result turns what a tool gave into its result.
+func Result(value wire.Value) (*wire.Message, error) {
 	text := value.Clone()
 	_ = text.Indent(jsontext.WithIndent("  "), wire.Lenient) // It was just encoded.
 	if value.Kind() != '{' {

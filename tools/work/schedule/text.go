@@ -29,6 +29,8 @@ func (s *Schedule) Text() string {
 		return every(r.Interval, "Weekly", "weeks") + " on " + s.start.Weekday().String() + at
 	case (r.Freq == rrule.WEEKLY || r.Freq == rrule.DAILY) && r.Interval == 1 && r.Bymonthday == nil:
 		return weekdays(r.Byweekday) + at
+	case r.Freq == rrule.MONTHLY && r.Byweekday == nil && slices.Equal(r.Bymonthday, []int{-1}):
+		return every(r.Interval, "Monthly", "months") + " on the last day" + at
 	case r.Freq == rrule.MONTHLY && r.Byweekday == nil && (r.Bymonthday == nil || len(r.Bymonthday) == 1 && r.Bymonthday[0] > 0):
 		return fmt.Sprintf("%s on day %d%s", every(r.Interval, "Monthly", "months"), append(r.Bymonthday, s.start.Day())[0], at)
 	}
