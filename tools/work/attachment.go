@@ -30,7 +30,7 @@ type Attachment struct {
 func (c Client) Attach(ctx context.Context, terminal host.TerminalRef) (*Attachment, error) {
 	record, err := c.Service.Hosts.choose(c.Caller, c.HostID)
 	if err != nil {
-		return nil, err
+		return nil, forPeople(err)
 	}
 	a := &Attachment{client: c, host: record, terminal: terminal}
 	a.life, a.end = context.WithCancelCause(ctx)
@@ -85,7 +85,7 @@ func onAttached[In, Out any](a *Attachment, operation host.Operation[In, Out], i
 	if a.life.Err() != nil {
 		err = context.Cause(a.life)
 	}
-	return out, err
+	return out, forPeople(err)
 }
 
 // Next returns the first frame, and then each time the next that there is. Its Past holds only new rows.

@@ -53,7 +53,7 @@ func (t Tool[In, Out]) Call(ctx context.Context, c Client, in In) (out Out, _ er
 		_, err = c.Service.gate.Call(ctx, &entry, request.Tool, request)
 	}
 	if err = cmp.Or(err, source.refusal); err != nil {
-		return out, ForPeople(err)
+		return out, forPeople(err)
 	}
 	err = json.Unmarshal(source.result, &out, wire.Lenient)
 	return out, err
@@ -61,10 +61,12 @@ func (t Tool[In, Out]) Call(ctx context.Context, c Client, in In) (out Out, _ er
 
 var toolAdvice = regexp.MustCompile(`[^.]*\b(tasks|organization|hosts|projects|workspaces|agents|terminals|automations)_[a-z]+[^.]*\.?`)
 
-// ForPeople drops the sentences of an error's hint that tell a model which tool to call.
-func ForPeople(err error) error {
+// WithoutToolAdvice drops the sentences that tell a model which tool to call.
+func WithoutToolAdvice(text string) string { return strings.TrimSpace(toolAdvice.ReplaceAllString(text, "")) }
+
+func forPeople(err error) error {
 	if failure, ok := errors.AsType[*tools.Error](err); ok {
-		return failure.WithHint("%s", strings.TrimSpace(toolAdvice.ReplaceAllString(failure.Hint, "")))
+		return failure.WithHint("%s", WithoutToolAdvice(failure.Hint))
 	}
 	return err
 }
