@@ -72,6 +72,7 @@ func (c *Console) routes() []route {
 		c.approvalRoutes(),
 
 		// Work.
+		c.workRoutes(),
 
 		// The gateway itself.
 		c.accountRoutes(),

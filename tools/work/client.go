@@ -62,7 +62,9 @@ func (t Tool[In, Out]) Call(ctx context.Context, c Client, in In) (out Out, _ er
 var toolAdvice = regexp.MustCompile(`[^.]*\b(tasks|organization|hosts|projects|workspaces|agents|terminals|automations)_[a-z]+[^.]*\.?`)
 
 // WithoutToolAdvice drops the sentences that tell a model which tool to call.
-func WithoutToolAdvice(text string) string { return strings.TrimSpace(toolAdvice.ReplaceAllString(text, "")) }
+func WithoutToolAdvice(text string) string {
+	return strings.TrimSpace(toolAdvice.ReplaceAllString(text, ""))
+}
 
 func forPeople(err error) error {
 	if failure, ok := errors.AsType[*tools.Error](err); ok {
