@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/chromedp/cdproto/cdp"
@@ -132,6 +133,8 @@ func TestFromATaskToAnAgentsChanges(t *testing.T) {
 	browser.open(evaluate[string](browser, `document.querySelector("tbody a").href`))
 	browser.see("Nothing <u>new</u>.")
 	browser.inspect("automation-run")
+	browser.press("Automations")
+	browser.inspect("automations")
 }
 
 func TestANewHostAndItsLiveTerminal(t *testing.T) {
@@ -152,6 +155,11 @@ func TestANewHostAndItsLiveTerminal(t *testing.T) {
 	browser.press("Make a workspace")
 	browser.fill("Name", "Try things")
 	browser.press("Make the workspace")
+	check(t, machine.Process.Signal(syscall.SIGSTOP))
+	browser.press("Settings")
+	browser.see("Waiting for Build server")
+	check(t, machine.Process.Signal(syscall.SIGCONT))
+	browser.await("Try things", "Delete the workspace")
 	browser.press("Open a terminal")
 	browser.awaitRow("ready$")
 
@@ -192,7 +200,19 @@ func TestANewHostAndItsLiveTerminal(t *testing.T) {
 	browser.awaitRow("ready$")
 	browser.keys("echo awake" + kb.Enter)
 	browser.awaitRow("awake")
+	browser.awaitRow("ready$")
 	browser.inspect("terminal")
+	browser.waitFor(`document.querySelector(".cursor").getBoundingClientRect().bottom <= document.querySelector(".scroller").getBoundingClientRect().bottom`)
+
+	// The next key breaks the connection. The page comes back with the same screen and scrollback.
+	before := evaluate[string](browser, `document.querySelector(".past").innerText`)
+	evaluate[bool](browser, `{ const { send } = WebSocket.prototype;
+		WebSocket.prototype.send = function () { WebSocket.prototype.send = send; this.onclose = (closed => () => { closed(); window.broken = true })(this.onclose); this.close() } } true`)
+	browser.keys(kb.ArrowLeft)
+	browser.waitFor(`window.broken && document.querySelector("#terminal[data-connected]")`)
+	if after := evaluate[string](browser, `document.querySelector(".past").innerText`); after != before {
+		t.Errorf("the scrollback was %q, and is %q", before, after)
+	}
 
 	browser.keys(kb.Escape, chromedp.ModifierShift)
 	browser.keys(kb.Tab)
@@ -202,6 +222,7 @@ func TestANewHostAndItsLiveTerminal(t *testing.T) {
 	browser.await("The program has exited with code 0.")
 
 	browser.open(site.URL + "/hosts")
+	browser.inspect("hosts")
 	browser.press("Build server")
 	browser.confirm("Share")
 	browser.see("Everyone in")

@@ -41,10 +41,15 @@ function row(...content) {
 // The view follows the cursor until one scrolls up from the screen, and again once one types or comes back.
 let following = true;
 let followedTo = 0;
+let knownHeight = scroller.clientHeight;
 scroller.addEventListener("scroll", () => {
-  if (scroller.scrollTop !== followedTo) following = scroller.scrollTop >= Math.max(past.offsetHeight - 2, placeOfCursor() - 2);
+  if (scroller.scrollTop !== followedTo && scroller.clientHeight === knownHeight) following = scroller.scrollTop >= placeOfCursor() - 2;
   followedTo = scroller.scrollTop;
 });
+new ResizeObserver(() => {
+  knownHeight = scroller.clientHeight;
+  if (following) follow();
+}).observe(scroller);
 
 const placeOfCursor = () =>
   Math.min(past.offsetHeight + Math.max(0, cursor.offsetTop + 2 * cursor.offsetHeight - scroller.clientHeight), scroller.scrollHeight - scroller.clientHeight);
