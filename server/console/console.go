@@ -77,6 +77,7 @@ func (c *Console) routes() []route {
 		c.compositionRoutes(),
 
 		// Work.
+		c.workRoutes(),
 
 		// The gateway itself.
 		c.overviewRoutes(),
