@@ -78,9 +78,8 @@ func (s *Store) SaveCalls(ctx context.Context, calls []Call) error {
 // upsertCalls returns the statement for a number of rows, with the database's own placeholders.
 func (s *Store) upsertCalls(rows int) string {
 	row := "(?" + strings.Repeat(",?", len(callColumns)-1) + ")"
-	text := "INSERT INTO calls (" + strings.Join(callColumns, ",") + ") VALUES " + row + strings.Repeat(","+row, rows-1) +
-		" ON CONFLICT (id) DO UPDATE SET duration_us = excluded.duration_us, outcome = excluded.outcome"
-	return s.db.Raw(text, make([]any, rows*len(callColumns))...).Statement.SQL.String()
+	return s.bind("INSERT INTO calls (" + strings.Join(callColumns, ",") + ") VALUES " + row + strings.Repeat(","+row, rows-1) +
+		" ON CONFLICT (id) DO UPDATE SET duration_us = excluded.duration_us, outcome = excluded.outcome")
 }
 
 // Calls returns the newest calls, newest first.
@@ -91,7 +90,7 @@ func (s *Store) Calls(ctx context.Context, limit int) (calls []Call, err error) 
 
 // PruneCalls removes the calls that started before a time, and all but the newest keep.
 func (s *Store) PruneCalls(ctx context.Context, before time.Time, keep int) error {
-	db := s.db.WithContext(ctx)
+	db := s.outOfTurn(ctx)
 	var excess []int64
 	if err := db.Model(&Call{}).Order("id DESC").Offset(keep).Limit(1).Pluck("id", &excess).Error; err != nil {
 		return err

@@ -14,9 +14,8 @@ import (
 func (s *Store) saveSubjects(ctx context.Context, tx *sql.Tx, calls []Call) error {
 	for i := range calls {
 		if c := &calls[i]; c.TargetID != "" {
-			values := []any{c.UserID, c.SourceID, c.OwnerID, c.TargetID, c.ID}
-			text := s.db.Raw("UPDATE calls SET user_id = ?, source_id = ?, owner_id = ?, target_id = ? WHERE id = ?", values...).Statement.SQL.String()
-			if _, err := tx.ExecContext(ctx, text, values...); err != nil {
+			text := s.bind("UPDATE calls SET user_id = ?, source_id = ?, owner_id = ?, target_id = ? WHERE id = ?")
+			if _, err := tx.ExecContext(ctx, text, c.UserID, c.SourceID, c.OwnerID, c.TargetID, c.ID); err != nil {
 				return err
 			}
 		}
@@ -26,7 +25,7 @@ func (s *Store) saveSubjects(ctx context.Context, tx *sql.Tx, calls []Call) erro
 
 // DeleteCall removes one row of the log.
 func (s *Store) DeleteCall(ctx context.Context, id int64) error {
-	return s.db.WithContext(ctx).Delete(&Call{}, id).Error
+	return s.outOfTurn(ctx).Delete(&Call{}, id).Error
 }
 
 // OrganizationOf returns the organization that an id names or belongs to, or else "". It looks in every
@@ -34,7 +33,7 @@ func (s *Store) DeleteCall(ctx context.Context, id int64) error {
 func (s *Store) OrganizationOf(ctx context.Context, id string) (string, error) {
 	db := s.db.WithContext(ctx)
 	if s.ownerQuery.Load() == nil {
-		query, err := buildOwnerQuery(db)
+		query, err := s.buildOwnerQuery(db)
 		if err != nil {
 			return "", err
 		}
@@ -47,23 +46,17 @@ func (s *Store) OrganizationOf(ctx context.Context, id string) (string, error) {
 	return found[0], nil
 }
 
-func buildOwnerQuery(db *gorm.DB) (string, error) {
-	tables, err := db.Migrator().GetTables()
+func (s *Store) buildOwnerQuery(db *gorm.DB) (string, error) {
+	tables, err := s.tables(db)
 	if err != nil {
 		return "", err
 	}
 	parts := []string{"SELECT id FROM organizations WHERE id = @id", "SELECT organization_id FROM hosts WHERE id = @id AND shared"}
 	for _, table := range tables {
-		columns, err := db.Migrator().ColumnTypes(table)
-		if err != nil {
-			return "", err
-		}
-		has := func(name string) bool {
-			return slices.ContainsFunc(columns, func(column gorm.ColumnType) bool { return column.Name() == name })
-		}
+		has := func(name string) bool { return slices.Contains(table.names(), name) }
 		// A host is its user's own until it is shared.
-		if table != "calls" && table != "hosts" && has("id") && has("organization_id") {
-			parts = append(parts, "SELECT organization_id FROM "+db.Statement.Quote(table)+" WHERE id = @id AND organization_id IS NOT NULL")
+		if table.Name != "calls" && table.Name != "hosts" && has("id") && has("organization_id") {
+			parts = append(parts, "SELECT organization_id FROM "+quoted(table.Name)+" WHERE id = @id AND organization_id IS NOT NULL")
 		}
 	}
 	return strings.Join(parts, " UNION ALL "), nil

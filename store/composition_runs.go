@@ -41,7 +41,7 @@ const insertRunPage = "INSERT INTO composition_run_pages (run_id, number, sealed
 func (s *Store) StageRunPage(ctx context.Context, run CompositionRun, number int, page []byte) error {
 	sealed := s.Sealer.Seal(page, pagePurpose(run.ID, number))
 	if number > 0 {
-		_, err := s.unsynced.ExecContext(ctx, insertRunPage, run.ID, number, sealed)
+		_, err := s.unsynced.ExecContext(ctx, s.bind(insertRunPage), run.ID, number, sealed)
 		return err
 	}
 	tx, err := s.unsynced.BeginTx(ctx, nil)
@@ -50,10 +50,10 @@ func (s *Store) StageRunPage(ctx context.Context, run CompositionRun, number int
 	}
 	defer func() { _ = tx.Rollback() }() // It does nothing after a commit.
 	_, err = tx.ExecContext(ctx,
-		"INSERT INTO composition_runs (id, composition_id, user_id, organization_id, parent_id, version, status, started_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		s.bind("INSERT INTO composition_runs (id, composition_id, user_id, organization_id, parent_id, version, status, started_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"),
 		run.ID, run.CompositionID, run.UserID, run.OrganizationID, run.ParentID, run.Version, run.Status, run.StartedAt)
 	if err == nil {
-		_, err = tx.ExecContext(ctx, insertRunPage, run.ID, number, sealed)
+		_, err = tx.ExecContext(ctx, s.bind(insertRunPage), run.ID, number, sealed)
 	}
 	if err != nil {
 		return err

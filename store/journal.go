@@ -43,7 +43,22 @@ func (s *Store) AppendJournal(ctx context.Context, marks []Mark) error {
 		}
 		pages = append(pages, page)
 	}
-	return s.db.WithContext(ctx).Create(&pages).Error
+	tx, err := s.pool.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // It does nothing after a commit.
+	// A follower would never see a page that appeared behind its position.
+	if s.postgres != nil {
+		_, err = tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock("+journalLock+")")
+	}
+	for i := 0; err == nil && i < len(pages); i++ {
+		_, err = tx.ExecContext(ctx, s.bind("INSERT INTO journal_pages (newest_id, marks) VALUES (?, ?)"), pages[i].NewestID, pages[i].Marks)
+	}
+	if err != nil {
+		return err
+	}
+	return tx.Commit()
 }
 
 // JournalEnd returns the position of the journal's last page, or zero.

@@ -1,16 +1,13 @@
 package store
 
 import (
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
-
-	"github.com/go-gormigrate/gormigrate/v2"
 )
 
 func TestJournalIsPrunedWithTheLogAndKeepsItsPositions(t *testing.T) {
-	s, now := open(t, t.TempDir()), time.Now()
+	s, now := open(t, empty(t)), time.Now()
 	kept := []Mark{{CallID(now), true}, {CallID(now) - 5, false}}
 	check(t, s.AppendJournal(t.Context(), []Mark{{ID: CallID(now.Add(-time.Hour))}}))
 	check(t, s.AppendJournal(t.Context(), kept))
@@ -23,19 +20,17 @@ func TestJournalIsPrunedWithTheLogAndKeepsItsPositions(t *testing.T) {
 }
 
 func TestOlderCallsGetTheirOrganization(t *testing.T) {
-	dir := t.TempDir()
-	old, err := connect(filepath.Join(dir, "toolyard.db"))
-	check(t, err)
-	check(t, gormigrate.New(old.db, gormigrate.DefaultOptions, migrations).MigrateTo("0002_integrations"))
+	config := empty(t)
+	old := openOld(t, config, 2)
 	for _, row := range []string{
-		"users VALUES ('u', '', true, 0)", "organizations VALUES ('o', '', 0)",
-		"integrations VALUES ('ours', 'u', 'o', '', 'a', '', '', '', 1, 0, 0), ('mine', 'u', NULL, '', 'b', '', '', '', 1, 0, 0)",
+		"users VALUES ('u', '', true, '2026-01-01')", "organizations VALUES ('o', '', '2026-01-01')",
+		"integrations VALUES ('ours', 'u', 'o', '', 'a', '', '', '', 1, '2026-01-01', '2026-01-01'), ('mine', 'u', NULL, '', 'b', '', '', '', 1, '2026-01-01', '2026-01-01')",
 		"calls VALUES (2, 'u', 'o', '', '', '', 'ours', '', 0, 0, ''), (1, 'u', 'o', '', '', '', 'mine', '', 0, 0, '')",
 	} {
 		check(t, old.db.Exec("INSERT INTO "+row).Error)
 	}
 	check(t, old.Close())
-	if calls, err := open(t, dir).Calls(t.Context(), 2); err != nil || calls[0].OwnerID != "o" || calls[1].OwnerID != "" {
+	if calls, err := open(t, config).Calls(t.Context(), 2); err != nil || calls[0].OwnerID != "o" || calls[1].OwnerID != "" {
 		t.Errorf("%+v: %v", calls, err)
 	}
 }

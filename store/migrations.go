@@ -1,8 +1,6 @@
 package store
 
 import (
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/go-gormigrate/gormigrate/v2"
@@ -19,19 +17,6 @@ var migrations = []*gormigrate.Migration{
 	{ID: "0006_call_log", Migrate: extendCallLog},
 	{ID: "0007_updates", Migrate: createUpdates},
 	{ID: "0008_compositions", Migrate: createCompositions},
-}
-
-func migrate(db *gorm.DB) error {
-	options := *gormigrate.DefaultOptions
-	options.UseTransaction = true
-	options.ValidateUnknownMigrations = true
-	err := gormigrate.New(db, &options, migrations).Migrate()
-	if errors.Is(err, gormigrate.ErrUnknownPastMigration) {
-		return errors.New("a newer version of Toolyard wrote this database; upgrade to open it")
-	} else if err != nil {
-		return fmt.Errorf("migrate the database: %w", err)
-	}
-	return nil
 }
 
 func createFirstTables(db *gorm.DB) error {

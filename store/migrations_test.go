@@ -3,20 +3,13 @@ package store
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"testing"
 	"time"
-
-	"github.com/go-gormigrate/gormigrate/v2"
 )
 
 func TestDataFromBeforeSignInOpensWhole(t *testing.T) {
-	dir := t.TempDir()
-	old, err := connect(filepath.Join(dir, "toolyard.db"))
-	check(t, err)
-	check(t, gormigrate.New(old.db, gormigrate.DefaultOptions, migrations).MigrateTo("0002_integrations"))
-	old.Sealer, err = old.loadSealer(t.Context(), Config{Dir: dir})
-	check(t, err)
+	config := empty(t)
+	old := openOld(t, config, 2)
 	const day = "'2026-01-01 00:00:00+00:00'"
 	for _, row := range []string{
 		"users VALUES ('u1', 'First', true, " + day + "), ('u2', 'Second', false, " + day + ")",
@@ -30,7 +23,7 @@ func TestDataFromBeforeSignInOpensWhole(t *testing.T) {
 	}
 	check(t, old.Close())
 
-	s := open(t, dir)
+	s := open(t, config)
 	operator, err := s.EnsureOperator(t.Context())
 	check(t, err)
 	key, err := s.Key(t.Context(), HashOf("ty_old"))
@@ -45,7 +38,7 @@ func TestDataFromBeforeSignInOpensWhole(t *testing.T) {
 }
 
 func TestUnusedClientsAreBounded(t *testing.T) {
-	s := open(t, t.TempDir())
+	s := open(t, empty(t))
 	client := func(id string, expiry *time.Time) Client {
 		return Client{ID: id, RedirectURIs: []string{}, GrantTypes: []string{}, AuthMethods: []string{}, ExpiresAt: expiry}
 	}

@@ -11,14 +11,9 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/google/renameio/v2"
 	"golang.org/x/crypto/chacha20poly1305"
 	"gorm.io/gorm/clause"
 )
@@ -58,24 +53,37 @@ func (s *Sealer) Digest(parts ...[]byte) string {
 }
 
 // Seal returns URL-safe text that opens only with the same purpose, so that a sealed value cannot be
-// moved to another row or caller.
-func (s *Sealer) Seal(plain []byte, purpose string) string {
-	nonce := make([]byte, s.aead.NonceSize(), s.aead.NonceSize()+len(plain)+s.aead.Overhead())
-	rand.Read(nonce)
-	return base64.RawURLEncoding.EncodeToString(s.aead.Seal(nonce, nonce, plain, []byte(purpose)))
-}
+// moved to another row or caller. The text carries the purpose's hash, so rotation need not know the purpose.
+func (s *Sealer) Seal(plain []byte, purpose string) string { return s.seal(plain, HashOf(purpose)) }
 
 // Open is the inverse of Seal.
 func (s *Sealer) Open(sealed, purpose string) ([]byte, error) {
-	data, err := base64.RawURLEncoding.Strict().DecodeString(sealed)
-	if err != nil || len(data) < s.aead.NonceSize() {
-		return nil, ErrBrokenSeal
-	}
-	plain, err := s.aead.Open(nil, data[:s.aead.NonceSize()], data[s.aead.NonceSize():], []byte(purpose))
-	if err != nil {
+	plain, sealedFor, err := s.open(sealed)
+	if err != nil || sealedFor != HashOf(purpose) {
 		return nil, ErrBrokenSeal
 	}
 	return plain, nil
+}
+
+// A sealed value starts with its purpose's hash and its nonce.
+const nonceStart, nonceEnd = sha256.Size, sha256.Size + chacha20poly1305.NonceSizeX
+
+func (s *Sealer) seal(plain []byte, purpose Hash) string {
+	head := make([]byte, nonceEnd, nonceEnd+len(plain)+s.aead.Overhead())
+	copy(head, purpose[:])
+	rand.Read(head[nonceStart:])
+	return base64.RawURLEncoding.EncodeToString(s.aead.Seal(head, head[nonceStart:], plain, head[:nonceStart]))
+}
+
+func (s *Sealer) open(sealed string) (plain []byte, purpose Hash, err error) {
+	data, err := base64.RawURLEncoding.Strict().DecodeString(sealed)
+	if err != nil || len(data) < nonceEnd {
+		return nil, purpose, ErrBrokenSeal
+	}
+	if plain, err = s.aead.Open(nil, data[nonceStart:nonceEnd], data[nonceEnd:], data[:nonceStart]); err != nil {
+		return nil, purpose, ErrBrokenSeal
+	}
+	return plain, Hash(data), nil
 }
 
 func openJSON[T any](s *Sealer, sealed, purpose string, into *T) error {
@@ -86,53 +94,10 @@ func openJSON[T any](s *Sealer, sealed, purpose string, into *T) error {
 	return json.Unmarshal(plain, into)
 }
 
+// setting is a sealed value of the installation's.
 type setting struct {
 	Name  string `gorm:"primaryKey"`
 	Value string
-}
-
-// loadSealer finds the secret key and proves that it is the one this database was sealed with.
-func (s *Store) loadSealer(ctx context.Context, config Config) (*Sealer, error) {
-	proof := setting{Name: "secret_key_proof"}
-	err := s.db.WithContext(ctx).Take(&proof).Error
-	isNew := errors.Is(err, ErrNotFound)
-	if err != nil && !isNew {
-		return nil, err
-	}
-	key, origin := config.SecretKey, "TOOLYARD_SECRET_KEY"
-	if key == "" {
-		origin = filepath.Join(config.Dir, "secret.key")
-		if key, err = readKeyFile(origin, isNew); err != nil {
-			return nil, err
-		}
-	}
-	sealer, err := NewSealer(key)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", origin, err)
-	}
-	if isNew {
-		proof.Value = sealer.Seal(nil, proof.Name)
-		return sealer, s.db.WithContext(ctx).Create(&proof).Error
-	}
-	if _, err := sealer.Open(proof.Value, proof.Name); err != nil {
-		return nil, fmt.Errorf("%s is not the key that sealed this database; restore that key", origin)
-	}
-	return sealer, nil
-}
-
-func readKeyFile(path string, mayCreate bool) (string, error) {
-	stored, err := os.ReadFile(path)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return string(stored), err
-	}
-	if !mayCreate {
-		return "", fmt.Errorf("%s is missing, and the database is sealed with it; restore the file or set TOOLYARD_SECRET_KEY", path)
-	}
-	random := make([]byte, chacha20poly1305.KeySize)
-	rand.Read(random)
-	key := hex.EncodeToString(random)
-	// The key must be on disk, whole, before anything is sealed with it.
-	return key, renameio.WriteFile(path, []byte(key+"\n"), 0o600)
 }
 
 // EnsureSealed returns a secret of the installation's, which create makes on first use.

@@ -1,4 +1,8 @@
-// Package store keeps Toolyard's data. It is the only package with SQL, and that SQL is portable.
+// Package store keeps Toolyard's data in SQLite or PostgreSQL. It is the only package with SQL.
+//
+// Transactions take turns, on both engines and across processes, so what one has read still holds when it writes.
+// GORM makes a transaction of every Create, Save, Update and Delete too. Only the call log and staged pages, which
+// decide nothing by reading, are written out of turn.
 //
 // Secrets are sealed with a key that lives outside the database, and our own keys and tokens are stored as hashes,
 // so a copy of the database alone opens nothing.
@@ -10,14 +14,13 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"gorm.io/driver/sqlite"
+	"github.com/jackc/pgx/v5"
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
 )
@@ -29,106 +32,121 @@ var ErrNotFound = gorm.ErrRecordNotFound
 type Config struct {
 	// Dir is the data directory. It is created if need be.
 	Dir string
-	// Database is a SQLite file's path, bare or after "sqlite:". Empty means toolyard.db in Dir.
+	// Database is a postgres:// URL, or a SQLite file's path, bare or after "sqlite:". Empty means toolyard.db in Dir.
 	Database string
-	// SecretKey is 64 hex digits. Empty means the file secret.key in Dir, which a new database creates.
+	// SecretKey is 64 hex digits. With SQLite, empty means the file secret.key in Dir, which a new database creates.
 	SecretKey string
+	// Serving reserves a SQLite database and Dir for one server, whose caches would not see another's changes.
+	Serving bool
 	// Clock says what has expired. Nil means time.Now.
 	Clock func() time.Time
 }
 
 // Store is an open database. It is safe for concurrent use, also by several processes.
 type Store struct {
-	db   *gorm.DB
+	db *gorm.DB
+	// pool runs statements out of turn.
 	pool *sql.DB
-	// unsynced commits without waiting for the disk. The next commit of pool takes its rows there.
+	// unsynced commits without waiting for the disk. The next commit of another pool takes its rows there.
 	unsynced *sql.DB
-	clock    func() time.Time
+	// postgres is nil with SQLite.
+	postgres *pgx.ConnConfig
+	// name says which database this is, and holds no password.
+	name    string
+	closers []func() error
+	clock   func() time.Time
 	// ownerQuery caches the statement of OrganizationOf.
 	ownerQuery atomic.Pointer[string]
+	// proven is Sealer once Open has checked it.
+	proven atomic.Pointer[Sealer]
 	// Sealer holds the installation's secret key.
 	Sealer *Sealer
 }
 
-// Open opens the database, migrates it and checks the secret key against it.
+// Open opens the database, checks the secret key against it and migrates it. If it fails, it has changed nothing.
 func Open(ctx context.Context, config Config) (*Store, error) {
-	path, err := databasePath(config)
+	s, err := connect(ctx, config, shared)
 	if err != nil {
 		return nil, err
+	}
+	if err := s.atLength(ctx, func(tx *gorm.DB) error { return s.prepare(tx, config, migrations) }); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.proven.Store(s.Sealer)
+	return s, nil
+}
+
+// use says whether other processes may have the database open meanwhile.
+type use bool
+
+const shared, alone use = false, true
+
+var (
+	errInUse       = errors.New("another process is using it; stop every server first")
+	errMaintenance = errors.New("a restore, a move or a key rotation is under way; try again when it has ended")
+)
+
+// connect reads and writes no table.
+func connect(ctx context.Context, config Config, how use) (*Store, error) {
+	s := &Store{clock: config.Clock}
+	if s.clock == nil {
+		s.clock = time.Now
+	}
+	open := s.connectSQLite
+	if isPostgres(config.Database) {
+		open = s.connectPostgres
 	}
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the data directory: %w", err)
 	}
-	// Processes that start together on an empty directory must agree on one schema and one key.
-	unlock, err := lock(path+".lock", true)
-	if err != nil {
-		return nil, err
+	dialect, err := open(ctx, config, how)
+	if err == nil {
+		s.db, err = gorm.Open(dialect, &gorm.Config{Logger: logger.Discard, NowFunc: Now, DisableAutomaticPing: true})
 	}
-	defer unlock()
-	s, err := connect(path)
-	if err != nil {
-		return nil, fmt.Errorf("open the database %s: %w", path, err)
+	if err == nil {
+		return s, nil
+	} else if s.name != "" {
+		err = fmt.Errorf("open the database %s: %w", s.name, err)
 	}
-	if s.clock = config.Clock; s.clock == nil {
-		s.clock = time.Now
-	}
-	if err = migrate(s.db.WithContext(ctx)); err == nil {
-		s.Sealer, err = s.loadSealer(ctx, config)
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
+	return nil, errors.Join(err, s.Close())
 }
 
-func databasePath(config Config) (string, error) {
-	path := strings.TrimPrefix(strings.TrimPrefix(config.Database, "sqlite://"), "sqlite:")
-	if scheme, _, isURL := strings.Cut(path, "://"); isURL {
-		return "", fmt.Errorf("--database takes the path of a SQLite file; %s is not supported", scheme)
-	}
-	if path == "" {
-		path = filepath.Join(config.Dir, "toolyard.db")
-	}
-	return filepath.Abs(path)
+// limit bounds a pool, keeps its connections, and closes it with the store.
+func (s *Store) limit(pool *sql.DB, connections int) *sql.DB {
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	s.closers = append(s.closers, pool.Close)
+	return pool
 }
 
-func connect(path string) (*Store, error) {
-	// SQLite gives its side files the mode of the database file, so that one is made private first.
-	// Closing a file drops the process's locks on it, hence O_EXCL: an existing one is not opened here.
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		_ = file.Close()
-	}
-	// FULL makes a commit durable in WAL mode. Immediate transactions wait for the write lock at their
-	// start, where a deferred one would fail halfway.
-	const options = "_journal_mode=WAL&_foreign_keys=on&_busy_timeout=10000&_txlock=immediate"
-	source := "file:" + (&url.URL{Path: path}).EscapedPath() + "?" + options
-	db, err := gorm.Open(sqlite.Open(source+"&_synchronous=FULL"), &gorm.Config{
-		Logger:  logger.Discard,
-		NowFunc: Now,
-	})
-	if err != nil {
-		return nil, err
-	}
-	pool, err := db.DB()
-	if err != nil {
-		return nil, err
-	}
-	pool.SetMaxOpenConns(4)
-	unsynced, err := sql.Open(sqlite.DriverName, source+"&_synchronous=NORMAL&_stmt_cache_size=4") // It connects on first use.
-	if err != nil {
-		return nil, errors.Join(err, pool.Close())
-	}
-	unsynced.SetMaxOpenConns(1)
-	return &Store{db: db, pool: pool, unsynced: unsynced}, nil
+// outOfTurn runs each statement by itself, with no transaction to wait for.
+func (s *Store) outOfTurn(ctx context.Context) *gorm.DB {
+	return s.db.Session(&gorm.Session{Context: ctx, SkipDefaultTransaction: true})
 }
+
+// bind returns a statement with the database's own placeholders in place of each "?".
+func (s *Store) bind(statement string) string {
+	if s.postgres == nil {
+		return statement
+	}
+	return s.db.Raw(statement, make([]any, strings.Count(statement, "?"))...).Statement.SQL.String()
+}
+
+// String says which database this is. It holds no password.
+func (s *Store) String() string { return s.name }
 
 // Ping reports whether the database answers a query.
 func (s *Store) Ping(ctx context.Context) error {
 	return s.db.WithContext(ctx).Take(new(setting)).Error
 }
 
-// Close closes the database.
-func (s *Store) Close() error { return errors.Join(s.unsynced.Close(), s.pool.Close()) }
+// Close closes the database. It may be repeated.
+func (s *Store) Close() (err error) {
+	for _, closeOne := range slices.Backward(s.closers) {
+		err = errors.Join(err, closeOne())
+	}
+	return err
+}
 
 // NewID returns a random id that starts with the kind of thing it names.
 func NewID(kind string) string { return kind + "_" + strings.ToLower(rand.Text()[:20]) }

@@ -10,7 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"gorm.io/gorm"
 	"pgregory.net/rapid"
+
+	"github.com/toolyard-mcp/toolyard/store/pgtest"
 )
 
 func check(t *testing.T, err error) {
@@ -20,22 +23,49 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func open(t *testing.T, dir string) *Store {
+// empty returns a database with no tables, on the engine that the tests run on.
+func empty(t *testing.T) Config {
 	t.Helper()
-	s, err := Open(t.Context(), Config{Dir: dir})
+	config := Config{Dir: filepath.Join(t.TempDir(), "new dir?#%")}
+	if pgtest.Chosen() {
+		config.Database, config.SecretKey = pgtest.Empty(t), pgtest.SecretKey
+	}
+	return config
+}
+
+func open(t *testing.T, config Config) *Store {
+	t.Helper()
+	s, err := Open(t.Context(), config)
 	check(t, err)
 	t.Cleanup(func() { check(t, s.Close()) })
 	return s
 }
 
+// openOld returns a store that has had only its first migrations.
+func openOld(t *testing.T, config Config, count int) *Store {
+	t.Helper()
+	s, err := connect(t.Context(), config, shared)
+	check(t, err)
+	t.Cleanup(func() { check(t, s.Close()) })
+	check(t, s.atLength(t.Context(), func(tx *gorm.DB) error { return s.prepare(tx, config, migrations[:count]) }))
+	return s
+}
+
+func wantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("got %v, want %q", err, text)
+	}
+}
+
 func TestOpeningTogetherGivesOneOperatorAndOneKey(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "new dir?#%")
+	config := empty(t)
 	operators, errs := make([]Member, 8), make([]error, 8)
 	var all sync.WaitGroup
 	for i := range operators {
 		all.Go(func() {
 			var s *Store
-			if s, errs[i] = Open(t.Context(), Config{Dir: dir}); errs[i] == nil {
+			if s, errs[i] = Open(t.Context(), config); errs[i] == nil {
 				operators[i], errs[i] = s.EnsureOperator(t.Context())
 				errs[i] = errors.Join(errs[i], s.Close())
 			}
@@ -48,34 +78,43 @@ func TestOpeningTogetherGivesOneOperatorAndOneKey(t *testing.T) {
 			t.Errorf("%+v beside %+v", operator, operators[0])
 		}
 	}
-	var mode string
-	check(t, open(t, dir).db.Raw("PRAGMA journal_mode").Scan(&mode).Error)
-	if _, err := os.Stat(filepath.Join(dir, "toolyard.db")); err != nil || mode != "wal" {
-		t.Errorf("journal mode %q, %v", mode, err)
-	}
 }
 
-func TestWrongKeyOrNewerSchemaIsRefused(t *testing.T) {
-	dir := t.TempDir()
-	s := open(t, dir)
-	refused := func(config Config, want string) {
+func TestSQLiteIsInWALModeAndNeedsItsKeyFile(t *testing.T) {
+	config := Config{Dir: filepath.Join(t.TempDir(), "new dir?#%")}
+	var mode string
+	check(t, open(t, config).db.Raw("PRAGMA journal_mode").Scan(&mode).Error)
+	if _, err := os.Stat(filepath.Join(config.Dir, "toolyard.db")); err != nil || mode != "wal" {
+		t.Errorf("journal mode %q, %v", mode, err)
+	}
+	check(t, os.Remove(filepath.Join(config.Dir, "secret.key")))
+	_, err := Open(t.Context(), config)
+	wantError(t, err, "secret.key is missing")
+}
+
+func TestWrongKeyOrNewerSchemaIsRefusedUntouched(t *testing.T) {
+	config := empty(t)
+	s := openOld(t, config, 2)
+	refused := func(key, want string) {
 		t.Helper()
-		config.Dir = dir
-		if _, err := Open(t.Context(), config); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
+		_, err := Open(t.Context(), Config{Dir: config.Dir, Database: config.Database, SecretKey: key})
+		if wantError(t, err, want); s.db.Migrator().HasTable("sessions") {
+			t.Error("the database was migrated")
 		}
 	}
-	refused(Config{SecretKey: strings.Repeat("ab", 32)}, "not the key that sealed")
-	refused(Config{SecretKey: "short"}, "64 hex digits")
-	refused(Config{Database: "postgres://u:hush@db"}, "postgres is not supported")
-	check(t, os.Remove(filepath.Join(dir, "secret.key")))
-	refused(Config{}, "secret.key is missing")
+	refused(strings.Repeat("ab", 32), "not the key that sealed")
+	refused("short", "64 hex digits")
+	if pgtest.Chosen() {
+		refused("", "set TOOLYARD_SECRET_KEY")
+	}
 	check(t, s.db.Exec("INSERT INTO migrations (id) VALUES ('9999_future')").Error)
-	refused(Config{}, "newer version")
+	refused(config.SecretKey, "newer version")
+	check(t, s.db.Exec("DROP TABLE migrations").Error)
+	refused(config.SecretKey, "not Toolyard's")
 }
 
 func TestServerIsStoredWholeAndBoundToItsRow(t *testing.T) {
-	s := open(t, t.TempDir())
+	s := open(t, empty(t))
 	operator, err := s.EnsureOperator(t.Context())
 	check(t, err)
 	want := Server{
@@ -116,7 +155,7 @@ func TestSealOpensOnlyUnchanged(t *testing.T) {
 }
 
 func TestCallsAreUpdatedAndPruned(t *testing.T) {
-	s, start := open(t, t.TempDir()), time.Now()
+	s, start := open(t, empty(t)), time.Now()
 	calls := make([]Call, 6001)
 	for i := range calls {
 		calls[i] = Call{ID: CallID(start.Add(time.Duration(i) * time.Second)), UserID: "u", Tool: "'; --", StartedUs: int64(i), Outcome: "unknown"}

@@ -1,20 +1,13 @@
 package store
 
 import (
-	"path/filepath"
 	"testing"
-
-	"github.com/go-gormigrate/gormigrate/v2"
 )
 
 // openWithOldServers returns a store whose servers, named own and team, were stored before updates were.
 func openWithOldServers(t *testing.T) *Store {
-	dir := t.TempDir()
-	old, err := connect(filepath.Join(dir, "toolyard.db"))
-	check(t, err)
-	check(t, gormigrate.New(old.db, gormigrate.DefaultOptions, migrations).MigrateTo("0004_work"))
-	old.Sealer, err = old.loadSealer(t.Context(), Config{Dir: dir})
-	check(t, err)
+	config := empty(t)
+	old := openOld(t, config, 4)
 	operator, err := old.EnsureOperator(t.Context())
 	check(t, err)
 	for id, organization := range map[string]*string{"own": nil, "team": &operator.OrganizationID} {
@@ -22,7 +15,7 @@ func openWithOldServers(t *testing.T) *Store {
 			id, operator.UserID, organization, old.Sealer.Seal([]byte("{}"), locationPurpose(id)), Now(), Now()).Error)
 	}
 	check(t, old.Close())
-	return open(t, dir)
+	return open(t, config)
 }
 
 func TestOnlyStoredPersonalServersUpdateAutomatically(t *testing.T) {

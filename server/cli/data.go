@@ -20,11 +20,15 @@ type dataDir string
 
 // storeFlags are for the commands that open the database themselves.
 type storeFlags struct {
-	Database string `env:"TOOLYARD_DATABASE" placeholder:"URL" help:"The SQLite file, if it is not toolyard.db in the data directory."`
+	Database string `env:"TOOLYARD_DATABASE" placeholder:"URL" help:"A postgres:// URL, or the SQLite file if it is not toolyard.db in the data directory."`
+}
+
+func (f storeFlags) location(data dataDir) store.Config {
+	return store.Config{Dir: string(data), Database: f.Database, SecretKey: os.Getenv("TOOLYARD_SECRET_KEY")}
 }
 
 func (f storeFlags) open(ctx context.Context, data dataDir) (*store.Store, error) {
-	return store.Open(ctx, store.Config{Dir: string(data), Database: f.Database, SecretKey: os.Getenv("TOOLYARD_SECRET_KEY")})
+	return store.Open(ctx, f.location(data))
 }
 
 func defaultDataDir() string {

@@ -47,7 +47,7 @@ func TestLogsListsExportsAndFollows(t *testing.T) {
 func TestLogsKeepsOthersTextAsText(t *testing.T) {
 	s := newShell(t)
 	s.line("login-link")
-	db := must(store.Open(t.Context(), store.Config{Dir: s.path("data")}))
+	db := must(store.Open(t.Context(), s.store))
 	check(t, db.SaveCalls(t.Context(), []store.Call{{ID: store.CallID(time.Now()), Tool: "odd\x1b[2J\u202e\nrow"}}))
 	check(t, db.Close())
 	s.serve()

@@ -18,6 +18,8 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/server/cli"
+	"github.com/toolyard-mcp/toolyard/server/gatewaytest"
+	"github.com/toolyard-mcp/toolyard/store"
 )
 
 // TestMain lets the test binary stand in for the programs that a user has on PATH.
@@ -40,12 +42,19 @@ type shell struct {
 	home, dir string
 	env       []string
 	stdin     string
+	store     store.Config
 }
 
 func newShell(t *testing.T) shell {
 	t.Helper()
 	t.Parallel()
 	return anotherShell(t)
+}
+
+// onSQLite returns the shell with the default database, whichever engine the tests run on.
+func (s shell) onSQLite() shell {
+	s.store = store.Config{Dir: s.store.Dir}
+	return s.with("TOOLYARD_DATABASE=", "TOOLYARD_SECRET_KEY=")
 }
 
 func anotherShell(t *testing.T) shell {
@@ -56,6 +65,8 @@ func anotherShell(t *testing.T) shell {
 	for _, name := range []string{"toolyard", "fixture"} {
 		check(t, os.Symlink(must(os.Executable()), s.path("bin", name)))
 	}
+	s.store = gatewaytest.NewDatabase(t, s.path("data"))
+	s = s.with("TOOLYARD_DATABASE="+s.store.Database, "TOOLYARD_SECRET_KEY="+s.store.SecretKey)
 	return s.with("HOME="+home, "PATH="+s.path("bin"), "TOOLYARD_DATA="+s.path("data"), "GORACE=atexit_sleep_ms=0")
 }
 

@@ -66,15 +66,12 @@ func (c *serveCommand) Run(ctx context.Context, t terminal, data dataDir) (err e
 		return err
 	}
 	defer listener.Close()
-	if config.Store, err = c.open(ctx, data); err != nil {
+	location := c.location(data)
+	location.Serving = true
+	if config.Store, err = store.Open(ctx, location); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, config.Store.Close()) }()
-	release, err := store.Claim(string(data))
-	if err != nil {
-		return err
-	}
-	defer release()
 	if c.Host {
 		if config.Machine, err = host.Open(host.Config{Dir: data.hostDir(), Logger: config.Logger}); err != nil {
 			return err

@@ -22,8 +22,6 @@ func TestServeKeepsItsKeysAndServersAcrossRestarts(t *testing.T) {
 	stop := s.serve()
 	first := s.profile()
 	equal(t, mode(s.path("data", "cli.json")), 0o600)
-	contains(t, s.fails("serve", "--listen", "127.0.0.1:0"), "another server is using")
-	equal(t, s.profile(), first)
 	s.ok("add", "demo", "--", "fixture")
 
 	stop(syscall.SIGTERM)
@@ -34,6 +32,17 @@ func TestServeKeepsItsKeysAndServersAcrossRestarts(t *testing.T) {
 	equal(t, s.profile().ManageKey, first.ManageKey)
 	equal(t, s.profile().MCPKey, first.MCPKey)
 	equal(t, s.ok("call", "demo__echo"), "{}\n")
+}
+
+func TestSecondServerOnSQLiteIsRefused(t *testing.T) {
+	s := newShell(t).onSQLite()
+	s.serve()
+	first := s.profile()
+	contains(t, s.fails("serve", "--listen", "127.0.0.1:0"), "another server is using")
+	contains(t, s.fails("serve", "--listen", "127.0.0.1:0", "--database", "other.db"), "another server is using")
+	check(t, os.Symlink(s.path("data", "toolyard.db"), s.path("link.db")))
+	contains(t, s.fails("serve", "--listen", "127.0.0.1:0", "--data", "other", "--database", "link.db"), "another server is using")
+	equal(t, s.profile(), first)
 }
 
 func TestServeOffLoopbackNeedsAPublicURL(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/server"
 	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/store/pgtest"
 	"github.com/toolyard-mcp/toolyard/tools"
 )
 
@@ -27,6 +28,8 @@ type Gateway struct {
 	URL   string
 	Dir   string
 	Store *store.Store
+	// Location opens the same database again.
+	Location store.Config
 	// Stop shuts the gateway down and may be repeated. The store stays open.
 	Stop func()
 
@@ -41,7 +44,9 @@ type Gateway struct {
 func Start(t testing.TB, options ...func(*server.Config)) *Gateway {
 	t.Helper()
 	g := &Gateway{t: t, Dir: t.TempDir(), options: options}
-	g.Store = Must(store.Open(t.Context(), store.Config{Dir: g.Dir, Clock: func() time.Time { return time.Now().Add(time.Duration(g.ahead.Load())) }}))
+	g.Location = NewDatabase(t, g.Dir)
+	g.Location.Clock = func() time.Time { return time.Now().Add(time.Duration(g.ahead.Load())) }
+	g.Store = Must(store.Open(t.Context(), g.Location))
 	t.Cleanup(func() {
 		g.Stop()
 		Check(t, g.Store.Close())
@@ -53,6 +58,23 @@ func Start(t testing.TB, options ...func(*server.Config)) *Gateway {
 	g.serve()
 	g.User = g.userFor(Must(g.Store.EnsureOperator(t.Context())), tools.ScopeMCP, tools.ScopeManage)
 	return g
+}
+
+// NewDatabase returns an unused database on the engine that the tests run on.
+func NewDatabase(t testing.TB, dir string) store.Config {
+	t.Helper()
+	if !pgtest.Chosen() {
+		return store.Config{Dir: dir}
+	}
+	config := store.Config{Dir: dir, SecretKey: pgtest.SecretKey}
+	config.Database = pgtest.Copy(t, func(template string) error {
+		db, err := store.Open(t.Context(), store.Config{Dir: t.TempDir(), Database: template, SecretKey: config.SecretKey})
+		if err != nil {
+			return err
+		}
+		return db.Close()
+	})
+	return config
 }
 
 // Restart replaces the gateway with a new one on the same data and address.
