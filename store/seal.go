@@ -26,6 +26,7 @@ var ErrBrokenSeal = errors.New("the seal does not match")
 type Sealer struct {
 	aead      cipher.AEAD
 	digestKey []byte
+	hexKey    string
 }
 
 // NewSealer takes a key of 64 hex digits.
@@ -39,7 +40,7 @@ func NewSealer(hexKey string) (*Sealer, error) {
 		return nil, err
 	}
 	aead, err := chacha20poly1305.NewX(key)
-	return &Sealer{aead, digestKey}, err
+	return &Sealer{aead, digestKey, hex.EncodeToString(key)}, err
 }
 
 // Digest returns a hash of some parts from which, without the key, not even a short secret can be guessed.

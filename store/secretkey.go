@@ -21,7 +21,11 @@ func (s *Sealer) made(proof string) bool {
 	return err == nil
 }
 
-func (c Config) keyFile() string { return filepath.Join(c.Dir, "secret.key") }
+// KeyFile is where the secret key is, unless SecretKey has it.
+func (c Config) KeyFile() string { return filepath.Join(c.Dir, "secret.key") }
+
+// nextKeyFile holds a new key until its rotation is committed.
+func (c Config) nextKeyFile() string { return c.KeyFile() + ".next" }
 
 // findKey returns the secret key, if it is the one that made the proof. With no proof, any key will do.
 func findKey(config Config, proof, holder string) (sealer *Sealer, err error) {
@@ -30,7 +34,10 @@ func findKey(config Config, proof, holder string) (sealer *Sealer, err error) {
 		return nil, errors.New("with PostgreSQL, set TOOLYARD_SECRET_KEY to the installation's key, the same for every server; " +
 			"for a new one, run: openssl rand -hex 32")
 	} else if key == "" {
-		origin = config.keyFile()
+		if err := finishRotation(config, proof); err != nil {
+			return nil, err
+		}
+		origin = config.KeyFile()
 		var stored []byte
 		if stored, err = os.ReadFile(origin); !errors.Is(err, fs.ErrNotExist) {
 			key = string(stored)
@@ -51,6 +58,15 @@ func findKey(config Config, proof, holder string) (sealer *Sealer, err error) {
 		return nil, fmt.Errorf("%s is not the key that sealed this %s; use that key", origin, holder)
 	}
 	return sealer, nil
+}
+
+// finishRotation puts the new key in place, if a rotation was committed and then cut short.
+func finishRotation(config Config, proof string) error {
+	next, _ := os.ReadFile(config.nextKeyFile()) // Mostly there is none.
+	if sealer, err := NewSealer(string(next)); err == nil && sealer.made(proof) {
+		return os.Rename(config.nextKeyFile(), config.KeyFile())
+	}
+	return nil
 }
 
 func newKey() string {

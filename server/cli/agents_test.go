@@ -12,11 +12,12 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolyard-mcp/toolyard/store/pgtest"
 	"github.com/toolyard-mcp/toolyard/tools/host"
 	"github.com/toolyard-mcp/toolyard/tools/host/hosttest"
 )
 
-var sealingKey = strings.Repeat("5e", 32)
+const sealingKey = pgtest.SecretKey
 
 // agentClient is go-sdk's client on /mcp. Its one session lasts through the gateway's restarts.
 type agentClient struct {

@@ -49,6 +49,10 @@ type commands struct {
 	Member      memberCommands      `cmd:"" help:"Manage an organization's members and invitations."`
 	User        userCommands        `cmd:"" help:"Manage accounts. For operators."`
 	LoginLink   loginLinkCommand    `cmd:"" help:"Print a one-time sign-in link for the operator. The server may be up or down."`
+	Backup      backupCommand       `cmd:"" help:"Write the database to a file. The server may be up or down."`
+	Restore     restoreCommand      `cmd:"" help:"Fill a database from a backup. Every server must be down."`
+	Move        moveCommand         `cmd:"" help:"Copy the database to another, such as from SQLite to PostgreSQL. Every server must be down."`
+	RotateKey   rotateKeyCommand    `cmd:"" help:"Seal the database's secrets with a new key. Every server must be down."`
 	Version     versionCommand      `cmd:"" help:"Print the version."`
 }
 
@@ -68,16 +72,18 @@ func Main() int {
 
 	dropEmptyVariables()
 	var line commands
-	parsed := kong.Parse(&line,
+	arguments, stderr := hidePasswords(os.Stderr)
+	parser := kong.Must(&line, kong.Writers(os.Stdout, stderr),
 		kong.Name("toolyard"), kong.Description("Every tool for every AI client, behind one URL and one sign-in."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.ShortUsageOnError(), kong.Vars{"data": defaultDataDir(), "listen": defaultListen},
 		kong.NamedMapper("path", kong.MapperFunc(decodePath)),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(terminal{os.Stdin, os.Stdout, os.Stderr}))
-	err := parsed.Run(line.Data)
-	if err == nil {
+	parsed, err := parser.Parse(arguments)
+	parser.FatalIfErrorf(err)
+	if err = parsed.Run(line.Data); err == nil {
 		return 0
 	}
-	fmt.Fprintln(os.Stderr, "toolyard:", printable(err.Error()))
+	fmt.Fprintln(stderr, "toolyard:", printable(err.Error()))
 	if failure, ok := errors.AsType[*tools.Error](err); ok && failure.Hint != "" {
 		fmt.Fprintln(os.Stderr, printable(failure.Hint))
 	}

@@ -4,8 +4,10 @@ package gatewaytest
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"net/url"
@@ -162,11 +164,16 @@ func Receive[T any](t testing.TB, from <-chan T) (value T) {
 func (g *Gateway) WantSealed(secrets ...string) {
 	g.t.Helper()
 	g.Stop()
+	var backup bytes.Buffer
+	Must(store.Backup(g.t.Context(), g.Location, &backup))
+	texts := map[string][]byte{"a backup": Must(io.ReadAll(Must(gzip.NewReader(&backup))))}
 	for _, file := range Must(filepath.Glob(filepath.Join(g.Dir, "*"))) {
-		text, _ := os.ReadFile(file) // A folder has no text.
+		texts[filepath.Base(file)], _ = os.ReadFile(file) // A folder has no text.
+	}
+	for name, text := range texts {
 		for _, secret := range secrets {
 			if bytes.Contains(text, []byte(secret)) {
-				g.t.Errorf("%s holds the secret %q in clear", filepath.Base(file), secret)
+				g.t.Errorf("%s holds the secret %q in clear", name, secret)
 			}
 		}
 	}
