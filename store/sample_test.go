@@ -90,6 +90,7 @@ func sampled(t *testing.T, config Config) *Store {
 		s.CreateRun(ctx, sampleRun),
 		s.SaveComposition(ctx, sampleGraph),
 		s.StageRunPage(ctx, CompositionRun{"walk", "graph", "user", "org", "parent", 1, "running", sampleTime, nil, nil}, 0, []byte("page")),
+		s.SaveLookup(ctx, Lookup{"lookup", []byte("{}"), sampleTime}),
 	))
 	_, _, err := s.HoldCall(ctx, Approval{
 		ID: "approval", UserID: "user", OrganizationID: "org", CredentialID: "key", OwnerID: "org", SourceID: "server", Tool: "write", PublicName: "files__write",

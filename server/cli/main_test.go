@@ -67,7 +67,7 @@ func anotherShell(t *testing.T) shell {
 	}
 	s.store = gatewaytest.NewDatabase(t, s.path("data"))
 	s = s.with("TOOLYARD_DATABASE="+s.store.Database, "TOOLYARD_SECRET_KEY="+s.store.SecretKey)
-	return s.with("HOME="+home, "PATH="+s.path("bin"), "TOOLYARD_DATA="+s.path("data"), "GORACE=atexit_sleep_ms=0")
+	return s.with("HOME="+home, "PATH="+s.path("bin"), "TOOLYARD_DATA="+s.path("data"), "TOOLYARD_OFFLINE=true", "GORACE=atexit_sleep_ms=0")
 }
 
 func (s shell) with(variables ...string) shell {
