@@ -59,6 +59,10 @@ tasks:
       - for: [workspaces, terminals, tasks]
         cmd: go run ./server/bench/{{.ITEM}}
 
+  bench-store:
+    desc: Measure backup, restore and key rotation on a large store, on the engine that TOOLYARD_TEST_ENGINE names
+    cmd: go test ./store -run '^$' -bench LargeStore -benchtime 1x
+
   bench-compose:
     desc: Measure parallel nodes, and the CPU time that a composition adds to a call
     cmd: go run ./server/bench/compose

@@ -15,7 +15,7 @@ import (
 	"gorm.io/gorm"
 )
 
-func backupOf(t *testing.T, config Config) []byte {
+func backupOf(t testing.TB, config Config) []byte {
 	t.Helper()
 	var backup bytes.Buffer
 	must(Backup(t.Context(), config, &backup))

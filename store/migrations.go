@@ -20,19 +20,6 @@ var migrations = []*gormigrate.Migration{
 	{ID: "0009_directory", Migrate: createDirectory},
 }
 
-func migrate(db *gorm.DB) error {
-	options := *gormigrate.DefaultOptions
-	options.UseTransaction = true
-	options.ValidateUnknownMigrations = true
-	err := gormigrate.New(db, &options, migrations).Migrate()
-	if errors.Is(err, gormigrate.ErrUnknownPastMigration) {
-		return errors.New("a newer version of Toolyard wrote this database; upgrade to open it")
-	} else if err != nil {
-		return fmt.Errorf("migrate the database: %w", err)
-	}
-	return nil
-}
-
 func createFirstTables(db *gorm.DB) error {
 	type Setting struct {
 		Name  string `gorm:"primaryKey"`

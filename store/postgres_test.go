@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/url"
@@ -90,6 +91,18 @@ func TestCallLogDoesNotWaitForATurn(t *testing.T) {
 	check(t, s.db.Transaction(func(*gorm.DB) error {
 		return errors.Join(s.SaveCalls(ctx, []Call{sampleCall}), s.AppendJournal(ctx, []Mark{{ID: 1}}), s.PruneCalls(ctx, Now(), 1))
 	}))
+}
+
+func TestReplacingDropsWhatTriggersRun(t *testing.T) {
+	pgtest.Require(t)
+	t.Parallel()
+	config := empty(t)
+	const trigger = `CREATE FUNCTION watch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+		CREATE TRIGGER watch AFTER INSERT ON users EXECUTE FUNCTION watch()`
+	s := open(t, config)
+	check(t, errors.Join(s.db.Exec(trigger).Error, s.Close()))
+	must(Restore(t.Context(), config, bytes.NewReader(backupOf(t, config)), true))
+	check(t, open(t, config).db.Exec(trigger).Error)
 }
 
 func TestErrorsHoldNoPassword(t *testing.T) {

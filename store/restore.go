@@ -77,6 +77,9 @@ func (s *Store) clear(tx *gorm.DB, replace bool) error {
 		return fmt.Errorf("%s %w", s, ErrHasData)
 	}
 	tables, err := s.tables(tx)
+	if err == nil && s.postgres != nil {
+		err = dropTriggerFunctions(tx)
+	}
 	for i := len(tables) - 1; err == nil && i >= 0; i-- {
 		err = tx.Exec("DROP TABLE " + quoted(tables[i].Name)).Error
 	}
@@ -84,6 +87,17 @@ func (s *Store) clear(tx *gorm.DB, replace bool) error {
 		return err
 	}
 	return tx.Exec("DROP TABLE migrations").Error
+}
+
+// dropTriggerFunctions removes what would outlast the tables, and be in the way of the migration that makes it again.
+func dropTriggerFunctions(tx *gorm.DB) error {
+	var functions []string
+	err := tx.Raw(`SELECT DISTINCT f.oid::regprocedure::text FROM pg_trigger t JOIN pg_proc f ON f.oid = t.tgfoid
+		JOIN pg_namespace n ON n.oid = f.pronamespace WHERE n.nspname = current_schema()`).Scan(&functions).Error
+	if err != nil || len(functions) == 0 {
+		return err
+	}
+	return tx.Exec("DROP FUNCTION " + strings.Join(functions, ",") + " CASCADE").Error
 }
 
 // load reads a backup from after its header to its end, and returns the number of rows.

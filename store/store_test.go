@@ -16,7 +16,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/store/pgtest"
 )
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -24,7 +24,7 @@ func check(t *testing.T, err error) {
 }
 
 // empty returns a database with no tables, on the engine that the tests run on.
-func empty(t *testing.T) Config {
+func empty(t testing.TB) Config {
 	t.Helper()
 	config := Config{Dir: filepath.Join(t.TempDir(), "new dir?#%")}
 	if pgtest.Chosen() {
@@ -33,7 +33,7 @@ func empty(t *testing.T) Config {
 	return config
 }
 
-func open(t *testing.T, config Config) *Store {
+func open(t testing.TB, config Config) *Store {
 	t.Helper()
 	s, err := Open(t.Context(), config)
 	check(t, err)

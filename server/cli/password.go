@@ -4,12 +4,16 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"unsafe"
 )
 
-// databasePassword matches the password in a database's URL, in either place where it may stand.
-var databasePassword = regexp.MustCompile(`postgres(?:ql)?://[^:]*:(.+)@|^.*postgres(?:ql)?://.*[?&]password=([^&]+)`)
+// databasePasswords match the password in a database's URL, in each place where it may stand.
+var databasePasswords = []*regexp.Regexp{
+	regexp.MustCompile(`postgres(?:ql)?://[^:]*:(.+)@`),
+	regexp.MustCompile(`postgres(?:ql)?://.*[?&]password=([^&]+)`),
+}
 
 // hidePasswords overwrites databases' passwords in the arguments that a process listing shows. It returns the
 // arguments as they were, and a writer that leaves the passwords out, for errors that quote an argument.
@@ -18,11 +22,16 @@ func hidePasswords(stderr io.Writer) (arguments []string, masked io.Writer) {
 	for _, shown := range os.Args[1:] {
 		argument := strings.Clone(shown)
 		arguments = append(arguments, argument)
-		if at := databasePassword.FindStringSubmatchIndex(argument); at != nil {
-			start, end := max(at[2], at[4]), max(at[3], at[5])
-			// The runtime makes os.Args of the very bytes that the system lists.
-			copy(unsafe.Slice(unsafe.StringData(shown), len(shown))[start:end], strings.Repeat("*", end-start))
-			replacements = append(replacements, argument, shown)
+		from := -1
+		for _, password := range databasePasswords {
+			if at := password.FindStringSubmatchIndex(argument); at != nil {
+				// The runtime makes os.Args of the very bytes that the system lists.
+				copy(unsafe.Slice(unsafe.StringData(shown), len(shown))[at[2]:], strings.Repeat("*", at[3]-at[2]))
+				from = at[0]
+			}
+		}
+		if from >= 0 {
+			replacements = append(replacements, argument[from:], shown[from:], strconv.Quote(argument[from:]), strconv.Quote(shown[from:]))
 		}
 	}
 	return arguments, maskedWriter{stderr, strings.NewReplacer(replacements...)}
