@@ -91,6 +91,8 @@ func sampled(t *testing.T, config Config) *Store {
 		s.SaveComposition(ctx, sampleGraph),
 		s.StageRunPage(ctx, CompositionRun{"walk", "graph", "user", "org", "parent", 1, "running", sampleTime, nil, nil}, 0, []byte("page")),
 		s.SaveLookup(ctx, Lookup{"lookup", []byte("{}"), sampleTime}),
+		s.SaveMirror(ctx, Mirror{Name: "list", Origin: "https://example.com", Entries: 1, FetchedAt: sampleTime, BegunAt: sampleTime}),
+		s.ExtendMirror(ctx, Mirror{Name: "list"}, []MirrorEntry{{Summary: []byte("{}"), Body: []byte("{}")}}),
 	))
 	_, _, err := s.HoldCall(ctx, Approval{
 		ID: "approval", UserID: "user", OrganizationID: "org", CredentialID: "key", OwnerID: "org", SourceID: "server", Tool: "write", PublicName: "files__write",
