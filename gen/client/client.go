@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/oapi-codegen/runtime"
-
 	. "github.com/toolyard-mcp/toolyard/gen/api"
 )
 
