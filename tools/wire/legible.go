@@ -47,12 +47,6 @@ func Revealed(text string) string {
 	return shown.String()
 }
 
-// Revealed spells out the characters that a model would read and a reviewer would not see, as in a JSON string.
-func Revealed(text string) string {
-	quoted := Legible(String(text))
-	return quoted[1 : len(quoted)-1]
-}
-
 func depthOf(value Value) (deepest int) {
 	for decoder := jsontext.NewDecoder(bytes.NewReader(value), Lenient); ; deepest = max(deepest, decoder.StackDepth()) {
 		if _, err := decoder.ReadToken(); err != nil {
