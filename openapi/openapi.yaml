@@ -1981,9 +1981,24 @@ paths:
     get:
       operationId: getReadiness
       tags: [discovery]
-      summary: Whether the database answers too
+      summary: Whether the database answers too, and the gateway is not shutting down
       security: []
       responses: *probe
+  /metrics:
+    get:
+      operationId: getPrometheusMetrics
+      tags: [logs]
+      summary: This process's metrics, for an operator
+      security:
+        - bearerAuth: [metrics]
+        - apiKey: [metrics]
+      responses:
+        "200":
+          description: Prometheus's text format, version 0.0.4.
+          content:
+            text/plain:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
 
 components:
   securitySchemes:
@@ -2422,6 +2437,11 @@ components:
       description: Seconds that a call may go without a result or progress. The default is 120.
       minimum: 1
       maximum: 86400
+    MaxInFlight:
+      type: integer
+      description: Calls that it may have at once from each replica. More are refused with OVERLOADED. The default is 1024.
+      minimum: 1
+      maximum: 100000
     UpstreamClient:
       type: object
       description: >-
@@ -2467,6 +2487,7 @@ components:
         autoUpdate: {$ref: "#/components/schemas/AutoUpdate"}
         idleTimeout: {$ref: "#/components/schemas/IdleTimeout"}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+        maxInFlight: {$ref: "#/components/schemas/MaxInFlight"}
         publicOnly:
           type: boolean
           description: For a URL that a stranger wrote. It may lead to no private address, even if an operator sends it.
@@ -2495,6 +2516,7 @@ components:
         autoUpdate: {$ref: "#/components/schemas/AutoUpdate"}
         idleTimeout: {$ref: "#/components/schemas/IdleTimeout"}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+        maxInFlight: {$ref: "#/components/schemas/MaxInFlight"}
     Server:
       type: object
       description: >-
@@ -2502,7 +2524,7 @@ components:
         name or the URL's origin.
       required: [id, slug, userId, organizationId, name, transport, endpointUrl, command, args, headers, env, cwd,
         shared, roots, idleTimeout, callTimeout, status, cachedTools, problems, lastError, stderr, createdAt, updatedAt,
-        autoUpdate, waitingUpdates]
+        autoUpdate, waitingUpdates, maxInFlight]
       properties:
         id: {type: string}
         slug: {type: string, description: "Fixed at creation. On /mcp a tool is named <slug>__<tool>."}
@@ -2526,6 +2548,7 @@ components:
         waitingUpdates: {type: array, description: The ids of the updates that wait and that the caller may see., items: {type: string}}
         idleTimeout: {type: integer}
         callTimeout: {type: integer}
+        maxInFlight: {type: integer}
         oauth: {$ref: "#/components/schemas/UpstreamClient"}
         approval: {$ref: "#/components/schemas/ApprovalLevel"}
         approvalOverrides: {$ref: "#/components/schemas/ApprovalOverrides"}
@@ -3386,6 +3409,7 @@ components:
         operationIds: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
         allowWrites: {type: boolean, description: The same as `approval` none., x-go-type-skip-optional-pointer: true}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+        maxInFlight: {$ref: "#/components/schemas/MaxInFlight"}
         organizationId: {type: [string, "null"], maxLength: 200, description: Absent means personal., x-omitempty: true}
     IntegrationChange:
       type: object
@@ -3401,6 +3425,7 @@ components:
         endpoints: {$ref: "#/components/schemas/Endpoints"}
         approval: {$ref: "#/components/schemas/ApprovalLevel"}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+        maxInFlight: {$ref: "#/components/schemas/MaxInFlight"}
     IntegrationStatus:
       type: string
       description: ERROR while the last request could not reach the API. It starts CONNECTED, untried.
@@ -3408,7 +3433,7 @@ components:
     Integration:
       type: object
       description: A member who may not change it sees only the origins of its URLs, and no `authConfig` or `rawSpec`.
-      required: [id, slug, userId, organizationId, name, description, specUrl, baseUrl, authType, callTimeout,
+      required: [id, slug, userId, organizationId, name, description, specUrl, baseUrl, authType, callTimeout, maxInFlight,
         endpointCount, toolCount, approvalCount, status, lastError, createdAt, updatedAt]
       properties:
         id: {type: string}
@@ -3422,6 +3447,7 @@ components:
         authType: {$ref: "#/components/schemas/AuthType"}
         authConfig: {$ref: "#/components/schemas/AuthConfig"}
         callTimeout: {type: integer}
+        maxInFlight: {type: integer}
         endpointCount: {type: integer}
         toolCount: {type: integer, description: The enabled endpoints.}
         approvalCount: {type: integer, description: The enabled endpoints that require approval.}
@@ -3941,9 +3967,9 @@ components:
         name: {type: string, maxLength: 100, x-go-type-skip-optional-pointer: true}
         scopes:
           type: array
-          description: The default is mcp alone.
+          description: The default is mcp alone. Only an operator may ask for metrics.
           minItems: 1
-          items: {type: string, enum: [mcp, manage], x-go-type: string}
+          items: {type: string, enum: [mcp, manage, metrics], x-go-type: string}
           x-go-type-skip-optional-pointer: true
         organizationId: {type: string, maxLength: 200, description: The default is that of the caller's credential.}
         toolset: {type: string, minLength: 1, maxLength: 200, description: "The name or id of the only toolset that it may call, at any endpoint."}

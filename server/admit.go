@@ -15,6 +15,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/server/auth"
 	"github.com/toolyard-mcp/toolyard/server/mcp"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/telemetry"
 	"github.com/toolyard-mcp/toolyard/tools/validate"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
@@ -40,7 +41,8 @@ func (s *Server) admit(r *route) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			request, header := c.Request(), c.Response().Header()
-			a := &admitted{Context: request.Context()}
+			a := &admitted{Exchange: mcp.Exchange{Scope: telemetry.NewRequest(request, header)}}
+			a.Context = &a.Scope
 			var err error
 			if r.needsCredential {
 				if a.credential, err = s.authorize(request, r, header); err != nil {

@@ -53,7 +53,7 @@ func (s *Server) challenge(request *http.Request, r *route, cause error) string 
 	if !errors.Is(cause, auth.ErrMissing) {
 		text += `, error="invalid_token"`
 	}
-	if r.scope == tools.ScopeManage || r.scope == tools.ScopeLink {
+	if r.scope != "" && r.scope != tools.ScopeMCP {
 		return text
 	}
 	var endpoint string

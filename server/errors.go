@@ -36,6 +36,7 @@ var statuses = map[tools.Code]int{
 	tools.CodeInternal:      http.StatusInternalServerError,
 	tools.CodeUpstream:      http.StatusBadGateway,
 	tools.CodeUnavailable:   http.StatusServiceUnavailable,
+	tools.CodeOverloaded:    http.StatusServiceUnavailable,
 	tools.CodeTimeout:       http.StatusGatewayTimeout,
 }
 
@@ -67,6 +68,8 @@ func (s *Server) explain(err error, c echo.Context) (*tools.Error, int) {
 	failure := s.publicError(err, c)
 	if header := c.Response().Header(); failure.Code == tools.CodeRateLimited && header.Get("Retry-After") == "" {
 		header.Set("Retry-After", "60")
+	} else if failure.Code == tools.CodeOverloaded {
+		header.Set("Retry-After", "1")
 	}
 	return failure, statuses[failure.Code]
 }
@@ -102,7 +105,7 @@ func (s *Server) publicError(err error, c echo.Context) *tools.Error {
 	}
 	if !errors.Is(err, context.Canceled) {
 		// The route, because the path of a link holds its secret.
-		s.config.Logger.Error("a request failed", "method", request.Method, "route", c.Path(), "error", err)
+		s.config.Logger.ErrorContext(contextOf(c), "a request failed", "method", request.Method, "route", c.Path(), "error", err)
 	}
 	return tools.Errorf(tools.CodeInternal, "internal error").WithHint("The gateway's log has the cause.")
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -56,10 +57,18 @@ func (s *Server) GetLiveness(context.Context, stubs.GetLivenessRequestObject) (s
 	return stubs.GetLiveness200JSONResponse{Status: "ok"}, nil
 }
 
-// GetReadiness checks the database.
+// readinessLimit is how long the database has to answer a probe.
+const readinessLimit = 2 * time.Second
+
+// GetReadiness says whether a load balancer should send requests here.
 func (s *Server) GetReadiness(ctx context.Context, _ stubs.GetReadinessRequestObject) (stubs.GetReadinessResponseObject, error) {
+	if s.draining.Load() {
+		return nil, tools.Errorf(tools.CodeUnavailable, "the gateway is shutting down")
+	}
+	ctx, cancel := context.WithTimeout(ctx, readinessLimit)
+	defer cancel()
 	if err := s.config.Store.Ping(ctx); err != nil {
-		s.config.Logger.Error("the database does not answer", "error", err)
+		s.config.Logger.ErrorContext(ctx, "the database does not answer", "error", err)
 		return nil, tools.Errorf(tools.CodeUnavailable, "the database does not answer")
 	}
 	return stubs.GetReadiness200JSONResponse{Status: "ok"}, nil

@@ -125,6 +125,6 @@ func (s *Server) streamEnded(ctx context.Context) error {
 // noteStreamEnd logs a cause that can no longer be sent as the response.
 func (s *Server) noteStreamEnd(ctx context.Context, cause error) {
 	if !errors.Is(cause, errStreamEnded) && s.streamEnded(ctx) == nil {
-		s.config.Logger.Error("the call log cannot be read", "error", cause)
+		s.config.Logger.ErrorContext(ctx, "the call log cannot be read", "error", cause)
 	}
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"sync"
@@ -9,36 +10,92 @@ import (
 	"time"
 )
 
-// How many seconds a connection may take to deliver its first request's header, and each later one's.
 const (
+	// How many seconds a connection may take to deliver its first request's header, and each later one's.
 	firstHeaderSeconds = 10
 	idleSeconds        = 120
+	// writeSeconds is how long a client may leave a write unread. It gets a second more for each 64 KiB.
+	writeSeconds = 30
+	// bodyPause is how long a client may fall silent within a request's body.
+	bodyPause = 30 * time.Second
 )
 
-// idleCloser closes connections that are between requests for too long, which includes sending a header
-// slowly. It does what http.Server's two time-outs would, without resetting timers four times a request.
+// idleCloser is a listener that closes connections which stall: between requests, which includes sending a header
+// slowly, within a body, or by not reading. It does what http.Server's time-outs would, without resetting timers
+// several times a request, and without ending a call or a stream that is merely long.
 type idleCloser struct {
-	// now counts seconds. deadlines maps a net.Conn to an *atomic.Int64 on that clock, which is zero in a request.
-	now       atomic.Int64
-	deadlines sync.Map
+	net.Listener
+	bodyPause time.Duration
+	// now counts seconds.
+	now atomic.Int64
+	// conns has each open *watchedConn as a key.
+	conns sync.Map
+}
+
+type watchedConn struct {
+	net.Conn
+	closer *idleCloser
+	// The deadlines are on the closer's clock. One is zero in a request, and the other outside a write.
+	headerDue, writeDue atomic.Int64
+	// inBody is set from a request's header to the end of its body.
+	inBody atomic.Bool
+}
+
+func (c *idleCloser) Accept() (net.Conn, error) {
+	conn, err := c.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return &watchedConn{Conn: conn, closer: c}, nil
 }
 
 // track is an http.Server's ConnState. A connection is active only once a request's header has been read.
 func (c *idleCloser) track(conn net.Conn, state http.ConnState) {
-	if state == http.StateNew {
-		c.deadlines.Store(conn, new(atomic.Int64))
-	}
-	known, _ := c.deadlines.Load(conn)
-	switch deadline := known.(*atomic.Int64); state {
+	watched := conn.(*watchedConn)
+	switch watched.inBody.Store(state == http.StateActive); state {
 	case http.StateNew:
-		deadline.Store(c.now.Load() + firstHeaderSeconds)
+		watched.headerDue.Store(c.now.Load() + firstHeaderSeconds)
+		c.conns.Store(watched, nil)
 	case http.StateIdle:
-		deadline.Store(c.now.Load() + idleSeconds)
+		watched.headerDue.Store(c.now.Load() + idleSeconds)
 	case http.StateActive:
-		deadline.Store(0)
+		watched.headerDue.Store(0)
 	default:
-		c.deadlines.Delete(conn)
+		c.conns.Delete(watched)
 	}
+}
+
+// Read sets no deadline for a small body, which arrives with its header.
+func (c *watchedConn) Read(into []byte) (int, error) {
+	if !c.inBody.Load() {
+		return c.Conn.Read(into)
+	}
+	_ = c.Conn.SetReadDeadline(time.Now().Add(c.closer.bodyPause)) // On a closed connection the read fails too.
+	n, err := c.Conn.Read(into)
+	if err != nil {
+		c.inBody.Store(false) // The deadline stands, so that discarding the rest does not wait again.
+	}
+	return n, err
+}
+
+// SetReadDeadline is what net/http calls at the end of a body, before it starts to watch for the client's leaving.
+func (c *watchedConn) SetReadDeadline(deadline time.Time) error {
+	c.inBody.Store(false)
+	return c.Conn.SetReadDeadline(deadline)
+}
+
+func (c *watchedConn) Write(text []byte) (int, error) {
+	c.writeDue.Store(c.closer.now.Load() + writeSeconds + int64(len(text)>>16))
+	defer c.writeDue.Store(0)
+	return c.Conn.Write(text)
+}
+
+// CloseWrite lets net/http deliver the refusal of a body that it has not read.
+func (c *watchedConn) CloseWrite() error {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		return tcp.CloseWrite()
+	}
+	return errors.ErrUnsupported
 }
 
 // run ticks every few seconds until the context ends.
@@ -56,9 +113,13 @@ func (c *idleCloser) run(ctx context.Context) {
 
 func (c *idleCloser) advance(seconds int64) {
 	now := c.now.Add(seconds)
-	for conn, known := range c.deadlines.Range {
-		if deadline := known.(*atomic.Int64).Load(); deadline != 0 && deadline < now {
-			_ = conn.(net.Conn).Close()
+	isPast := func(due *atomic.Int64) bool {
+		deadline := due.Load()
+		return deadline != 0 && deadline < now
+	}
+	for key := range c.conns.Range {
+		if conn := key.(*watchedConn); isPast(&conn.headerDue) || isPast(&conn.writeDue) {
+			_ = conn.Close()
 		}
 	}
 }

@@ -199,7 +199,7 @@ func TestEveryOperationRefusesBrokenInput(t *testing.T) {
 func TestEveryOperationChecksItsKeyAndScope(t *testing.T) {
 	t.Parallel()
 	g := Start(t)
-	wrongScope := map[string]*User{tools.ScopeMCP: g.WithScopes(tools.ScopeManage), tools.ScopeManage: g.WithScopes(tools.ScopeMCP), tools.ScopeLink: g.User}
+	wrongScope := map[string]*User{tools.ScopeMCP: g.WithScopes(tools.ScopeManage), tools.ScopeManage: g.WithScopes(tools.ScopeMCP), tools.ScopeLink: g.User, tools.ScopeMetrics: g.User}
 	anonymous := g.Anonymous()
 	for _, o := range operations() {
 		if o.scope == "" {

@@ -54,7 +54,7 @@ var rules = map[string][]string{
 		"updateOrganization", "updateMember", "removeMember", "listInvitations", "createInvitation", "revokeInvitation",
 		"listClients", "createClient", "deleteClient", "updateHost", "removeHost",
 	},
-	"uffffff": {"linkHost"},
+	"uffffff": {"linkHost", "getPrometheusMetrics"},
 	// A run is its user's alone, and this one is the operator's.
 	"uffnnyn": {"getCompositionRun", "cancelCompositionRun"},
 	"ufffyyy": {"deleteIntegration"},

@@ -13,6 +13,7 @@ import (
 	"net/netip"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -37,6 +38,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/quality"
 	"github.com/toolyard-mcp/toolyard/tools/rest"
 	"github.com/toolyard-mcp/toolyard/tools/sampling"
+	"github.com/toolyard-mcp/toolyard/tools/telemetry"
 	"github.com/toolyard-mcp/toolyard/tools/upstream"
 	"github.com/toolyard-mcp/toolyard/tools/validate"
 	"github.com/toolyard-mcp/toolyard/tools/webhook"
@@ -77,6 +79,11 @@ type Config struct {
 	Quality   quality.Timing
 	Services  directory.Services
 	Version   string
+	// DrainDelay is how long it serves on, while no longer ready, once Serve's context has ended. Calls in flight
+	// then have DrainTimeout.
+	DrainDelay, DrainTimeout time.Duration
+	// Collector is where traces go. With nil, none are made.
+	Collector *telemetry.Collector
 	// Logger may be nil.
 	Logger *slog.Logger
 }
@@ -88,6 +95,9 @@ type Server struct {
 	contract func() ([]byte, error)
 	// closing is closed when shutdown begins, and drained when calls have had their time.
 	closing, drained chan struct{}
+	// draining is set earlier, when the gateway stops being ready.
+	draining atomic.Bool
+	requests requestCounts
 
 	auth         *auth.Authenticator
 	limiter      *auth.Limiter
@@ -121,7 +131,7 @@ var sharedContract = sync.OnceValues(openapi.Load)
 
 // New loads the stored sources and returns a gateway that is ready to serve. Serve ends it.
 func New(ctx context.Context, config Config) (*Server, error) {
-	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	config.Logger = telemetry.WithRequestIDs(cmp.Or(config.Logger, slog.New(slog.DiscardHandler)))
 	contract, err := sharedContract()
 	if err != nil {
 		return nil, err
@@ -136,6 +146,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	s.traffic = logbook.NewTraffic(s.logbook())
 	s.webhook = webhook.Start(config.Webhook, s.egress, config.Logger)
 	s.gate.Announce = s.webhook.Announce
+	s.gate.Tracer = telemetry.Start(config.Collector, config.Version, s.egress, config.Logger)
 	s.outside = service.NewHub(service.HubConfig{Store: config.Store, Egress: s.egress, Logger: config.Logger, Offline: config.Services.Offline, Timing: config.Services.Timing})
 	s.github = github.New(s.outside, config.Services.GitHub)
 	s.directory = directory.New(s.outside, s.github, config.Services)
@@ -180,6 +191,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		s.gate.Log.Close()
 		s.webhook.Close()
+		s.gate.Tracer.Close()
 		return nil, err
 	}
 	s.judge = quality.New(quality.Config{Timing: config.Quality, Store: config.Store, Catalog: s.catalog, Log: s.gate.Log, Servers: s.servers, GitHub: s.github})
@@ -230,6 +242,7 @@ func (s *Server) openAccounts(ctx context.Context, contract *openapi3.T) (err er
 func (s *Server) route(contract *openapi3.T) {
 	s.contract = sync.OnceValues(contract.MarshalJSON)
 	s.echo = echo.New()
+	s.echo.Pre(s.observe)
 	s.echo.HTTPErrorHandler, s.echo.Binder, s.echo.IPExtractor = s.writeError, binder{}, clientAddresses(s.config.TrustedProxies)
 	s.echo.Pre(s.checkSite)
 	admission := map[string][]echo.MiddlewareFunc{}
@@ -251,16 +264,15 @@ func (s *Server) route(contract *openapi3.T) {
 	stubs.RegisterHandlersWithOptions(s.echo, stubs.NewStrictHandler(s, nil), stubs.RegisterHandlersOptions{OperationMiddlewares: admission})
 }
 
-// drainLimit is how long calls in flight get to finish at shutdown.
-const drainLimit = 5 * time.Second
-
 // Serve answers requests until the context ends. It then lets calls finish, stops every child and writes
 // the rest of the call log.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	idle := new(idleCloser)
-	go idle.run(ctx)
+	idle := &idleCloser{Listener: listener, bodyPause: bodyPause}
+	serving, served := context.WithCancel(context.WithoutCancel(ctx))
+	defer served()
+	go idle.run(serving)
 	var background sync.WaitGroup
 	background.Go(func() { s.sweep(ctx) })
 	background.Go(func() { s.work.Schedule(ctx) })
@@ -271,11 +283,15 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(listener) }()
+	go func() { failed <- web.Serve(idle) }()
 	var err error
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
+		s.draining.Store(true)
+		s.config.Logger.Info("stopping", "delay", s.config.DrainDelay.String(), "timeout", s.config.DrainTimeout.String())
+		web.SetKeepAlivesEnabled(false) // Clients connect anew, and so reach another replica.
+		time.Sleep(s.config.DrainDelay)
 	}
 	stop()
 	background.Wait()
@@ -284,13 +300,13 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	s.dispatcher.Close()
 	s.gate.Approvals.Close()
 	s.compositions.Stop()
-	deadline := time.Now().Add(drainLimit)
+	deadline := time.Now().Add(s.config.DrainTimeout)
 	drain := func(limit time.Duration) {
 		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 		defer cancel()
 		_ = web.Shutdown(patience)
 	}
-	drain(drainLimit)
+	drain(s.config.DrainTimeout)
 	s.compositions.Close(deadline)
 	s.console.Wait()
 	close(s.drained)
@@ -299,6 +315,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	err = errors.Join(err, web.Close())
 	s.gate.Log.Close()
 	s.webhook.Close()
+	s.gate.Tracer.Close()
 	s.egress.Close()
 	return err
 }

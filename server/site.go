@@ -15,15 +15,17 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/egress"
 )
 
-const exposedHeaders = "Mcp-Session-Id, WWW-Authenticate, Retry-After, Content-Disposition, " +
+const exposedHeaders = "Mcp-Session-Id, WWW-Authenticate, Retry-After, Content-Disposition, X-Request-Id, " +
 	"RateLimit-Limit, RateLimit-Remaining, RateLimit-Reset, RateLimit-Policy"
+
+// atAnyHost are asked at whatever address the process has. Probes learn nothing, and metrics take only a key.
+var atAnyHost = []string{"/healthz", "/readyz", "/metrics"}
 
 // checkSite keeps other web sites out: by Host against DNS rebinding, and by Origin against their scripts.
 func (s *Server) checkSite(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		request, header := c.Request(), c.Response().Header()
-		// Probes come to whatever address the process has, and learn nothing.
-		if !s.isOwnHost(request.Host) && request.URL.Path != "/healthz" && request.URL.Path != "/readyz" {
+		if !s.isOwnHost(request.Host) && !slices.Contains(atAnyHost, request.URL.Path) {
 			return tools.Errorf(tools.CodeForbidden, "this gateway does not answer for the host %.100q", request.Host).
 				WithHint("Start it with --public-url set to the address that clients use.")
 		}

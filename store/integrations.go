@@ -38,6 +38,8 @@ type Access struct {
 	// Auth is the contract's AuthConfig, and OperatorTokenURL says that an operator entered its tokenUrl.
 	Auth             jsontext.Value `json:"auth,omitzero"`
 	OperatorTokenURL bool           `json:"operatorTokenUrl,omitzero"`
+	// MaxInFlight is how many calls it takes at once. Zero means the default.
+	MaxInFlight int `json:"maxInFlight,omitzero"`
 }
 
 // EnteredURL is a URL that remembers whether it has an operator's trust.

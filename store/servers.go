@@ -54,6 +54,8 @@ type Location struct {
 	// Client and Scope are set by hand for a server where the defaults do not work.
 	Client UpstreamClient `json:"client,omitzero"`
 	Scope  string         `json:"scope,omitzero"`
+	// MaxInFlight is how many calls it takes at once. Zero means the default.
+	MaxInFlight int `json:"maxInFlight,omitzero"`
 }
 
 // Challenge is what a server said when it refused a request for want of a token. Both parts may be empty.

@@ -22,6 +22,8 @@ type Entry struct {
 	Approval store.ApprovalRules
 	// Settings stands for where calls go. Approvals lapse when it changes. It may hold secrets.
 	Settings string
+	// MaxInFlight bounds the calls that an upstream has at once. It is zero for any other source.
+	MaxInFlight int
 	// UserListings replace Listing for users whose own child has changed its lists.
 	UserListings map[string]*Listing
 }

@@ -84,7 +84,7 @@ var credentialValue = regexp.MustCompile(`^ty[a-z]?_`)
 // Reached names the target that the act created or found. An empty id changes nothing.
 func (c *Change) Reached(ctx context.Context, id string) {
 	if err := c.aim(context.WithoutCancel(ctx), id); err != nil {
-		c.log.logger.Error("the organization of a change cannot be found", "operation", c.row.Tool, "error", err)
+		c.log.logger.ErrorContext(ctx, "the organization of a change cannot be found", "operation", c.row.Tool, "error", err)
 	}
 	if c.row.OwnerID != id { // The caller's roles do not yet have an organization that they just created.
 		c.hideForeignOwner()

@@ -29,6 +29,7 @@ const (
 	CodeUpstream      Code = "UPSTREAM_ERROR"
 	CodeTimeout       Code = "UPSTREAM_TIMEOUT"
 	CodeUnavailable   Code = "UNAVAILABLE"
+	CodeOverloaded    Code = "OVERLOADED"
 	CodeInternal      Code = "INTERNAL_ERROR"
 )
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools/telemetry"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -32,6 +33,10 @@ type Gate struct {
 	Approvals *Approvals
 	// Announce tells the operator's webhook, if there is one. It never blocks.
 	Announce func(Event)
+	// Tracer is nil unless traces are exported.
+	Tracer *telemetry.Tracer
+
+	meters meters
 }
 
 // Event is something that a person should look at. It holds no arguments, results or secrets.
@@ -54,11 +59,12 @@ func (g *Gate) Call(ctx context.Context, entry *Entry, tool *Tool, request *Requ
 	request.Method, request.Tool = wire.CallTool, tool
 	request.Params = request.Params.With("name", wire.String(tool.Name))
 
-	start := time.Now()
+	start, passing := time.Now(), g.begin(ctx, entry, request)
 	entry, unsent, err := g.prepare(ctx, entry, request)
 	tool = request.Tool
 	row := g.Log.newRow(request.Caller, request.Via, "read", start)
-	row.SourceID, row.Tool = entry.ID, tool.Name
+	row.SourceID, row.Tool, row.Outcome = entry.ID, tool.Name, OutcomeFailed
+	defer g.end(ctx, &passing, entry, &row)
 	if !tool.ReadOnly {
 		row.Action = "write"
 	}
@@ -80,14 +86,23 @@ func (g *Gate) Call(ctx context.Context, entry *Entry, tool *Tool, request *Requ
 		start = time.Now() // The wait was not the tool's.
 		row.ID, row.StartedUs = g.Log.nextID(start), start.UnixMicro()
 	}
+	// Shedding a call that has just used its approval would waste a person's decision.
+	if err := passing.meter.enter(entry, held != nil && held.approval != nil); err != nil {
+		row.Outcome = OutcomeRefused
+		g.Log.add(row)
+		return nil, err
+	}
+	defer passing.meter.leave(entry)
 	if !tool.ReadOnly {
-		row.Outcome = OutcomeUnknown
-		if err := g.Log.commit(row); err != nil {
+		underWay := row
+		underWay.Outcome = OutcomeUnknown
+		if err := g.Log.commit(underWay); err != nil {
 			return nil, err
 		}
 	}
-	reply, err := entry.Source.Call(ctx, request)
-	row.DurationUs, row.Outcome = time.Since(start).Microseconds(), outcome(reply, err)
+	reply, err := passing.send(ctx, entry, request)
+	passing.took = time.Since(start)
+	row.DurationUs, row.Outcome = passing.took.Microseconds(), outcome(reply, err)
 	if g.Log.add(row); held != nil && err == nil {
 		err = held.carryOn(ctx, reply)
 	} else if held != nil {
@@ -152,7 +167,7 @@ func outcome(reply *wire.Message, err error) string {
 		return OutcomeToolError // As for bad arguments: the call is at fault, and the source is well.
 	case HasCode(err, CodeTimeout):
 		return OutcomeTimeout
-	case HasCode(err, CodeNeedsSetup):
+	case HasCode(err, CodeNeedsSetup), HasCode(err, CodeOverloaded):
 		return OutcomeRefused
 	case errors.Is(err, context.Canceled):
 		return OutcomeCancelled

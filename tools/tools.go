@@ -15,8 +15,9 @@ import (
 
 // Scopes of a credential.
 const (
-	ScopeMCP    = "mcp"
-	ScopeManage = "manage"
+	ScopeMCP     = "mcp"
+	ScopeManage  = "manage"
+	ScopeMetrics = "metrics"
 	// ScopeLink is all that a host's own credential has.
 	ScopeLink = "link"
 )

@@ -1758,6 +1758,7 @@ type Integration struct {
 	Endpoints      []Endpoint  `json:"endpoints,omitempty"`
 	ID             string      `json:"id"`
 	LastError      *string     `json:"lastError"`
+	MaxInFlight    int         `json:"maxInFlight"`
 	Name           string      `json:"name"`
 	OrganizationID *string     `json:"organizationId"`
 
@@ -1798,7 +1799,10 @@ type IntegrationChange struct {
 	CallTimeout *CallTimeout            `json:"callTimeout,omitempty"`
 	Description *IntegrationDescription `json:"description,omitempty"`
 	Endpoints   *Endpoints              `json:"endpoints,omitempty"`
-	Name        *SourceName             `json:"name,omitempty"`
+
+	// MaxInFlight Calls that it may have at once from each replica. More are refused with OVERLOADED. The default is 1024.
+	MaxInFlight *MaxInFlight `json:"maxInFlight,omitempty"`
+	Name        *SourceName  `json:"name,omitempty"`
 }
 
 // IntegrationDescription defines model for IntegrationDescription.
@@ -2035,6 +2039,9 @@ type MaintenanceDimension struct {
 	Score    QualityScore    `json:"score"`
 }
 
+// MaxInFlight Calls that it may have at once from each replica. More are refused with OVERLOADED. The default is 1024.
+type MaxInFlight = int
+
 // McpFault defines model for McpFault.
 type McpFault struct {
 	union json.RawMessage
@@ -2142,9 +2149,12 @@ type NewIntegration struct {
 	Endpoints   *Endpoints              `json:"endpoints,omitempty"`
 
 	// Files The text of the files that `rawSpec` refers to, by their paths from its own folder.
-	Files        *SpecFiles `json:"files,omitempty"`
-	Name         SourceName `json:"name"`
-	OperationIds []string   `json:"operationIds,omitempty"`
+	Files *SpecFiles `json:"files,omitempty"`
+
+	// MaxInFlight Calls that it may have at once from each replica. More are refused with OVERLOADED. The default is 1024.
+	MaxInFlight  *MaxInFlight `json:"maxInFlight,omitempty"`
+	Name         SourceName   `json:"name"`
+	OperationIds []string     `json:"operationIds,omitempty"`
 
 	// OrganizationID Absent means personal.
 	OrganizationID *string `json:"organizationId,omitempty"`
@@ -2173,7 +2183,7 @@ type NewKey struct {
 	// OrganizationID The default is that of the caller's credential.
 	OrganizationID *string `json:"organizationId,omitempty"`
 
-	// Scopes The default is mcp alone.
+	// Scopes The default is mcp alone. Only an operator may ask for metrics.
 	Scopes []string `json:"scopes,omitempty"`
 
 	// Toolset The name or id of the only toolset that it may call, at any endpoint.
@@ -2223,6 +2233,9 @@ type NewServer struct {
 
 	// IdleTimeout Seconds without use before the child or session is stopped; 0 means never. The default is 600.
 	IdleTimeout *IdleTimeout `json:"idleTimeout,omitempty"`
+
+	// MaxInFlight Calls that it may have at once from each replica. More are refused with OVERLOADED. The default is 1024.
+	MaxInFlight *MaxInFlight `json:"maxInFlight,omitempty"`
 	Name        SourceName   `json:"name"`
 
 	// Oauth For SSE, how the gateway signs in where it cannot register itself. An empty object removes it. The client is used only with `issuer`, which defaults to the one that the server first names.
@@ -2875,6 +2888,7 @@ type Server struct {
 	ID                string             `json:"id"`
 	IdleTimeout       int                `json:"idleTimeout"`
 	LastError         *string            `json:"lastError"`
+	MaxInFlight       int                `json:"maxInFlight"`
 	Name              string             `json:"name"`
 
 	// Oauth For SSE, how the gateway signs in where it cannot register itself. An empty object removes it. The client is used only with `issuer`, which defaults to the one that the server first names.
@@ -2945,6 +2959,9 @@ type ServerChange struct {
 
 	// IdleTimeout Seconds without use before the child or session is stopped; 0 means never. The default is 600.
 	IdleTimeout *IdleTimeout `json:"idleTimeout,omitempty"`
+
+	// MaxInFlight Calls that it may have at once from each replica. More are refused with OVERLOADED. The default is 1024.
+	MaxInFlight *MaxInFlight `json:"maxInFlight,omitempty"`
 	Name        *SourceName  `json:"name,omitempty"`
 
 	// Oauth For SSE, how the gateway signs in where it cannot register itself. An empty object removes it. The client is used only with `issuer`, which defaults to the one that the server first names.

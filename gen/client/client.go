@@ -1392,12 +1392,17 @@ type ClientInterface interface {
 	// Corresponds with POST /mcp/toolsets/{name} (the `McpToolsetRequest` operationId).
 	McpToolsetRequest(ctx context.Context, name string, params *McpToolsetRequestParams, body McpToolsetRequestJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetPrometheusMetrics This process's metrics, for an operator
+	//
+	// Corresponds with GET /metrics (the `GetPrometheusMetrics` operationId).
+	GetPrometheusMetrics(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetOpenAPISpec This contract
 	//
 	// Corresponds with GET /openapi.json (the `GetOpenAPISpec` operationId).
 	GetOpenAPISpec(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// GetReadiness Whether the database answers too
+	// GetReadiness Whether the database answers too, and the gateway is not shutting down
 	//
 	// Corresponds with GET /readyz (the `GetReadiness` operationId).
 	GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -4575,6 +4580,21 @@ func (c *Client) McpToolsetRequest(ctx context.Context, name string, params *Mcp
 	return c.Client.Do(req)
 }
 
+// GetPrometheusMetrics This process's metrics, for an operator
+//
+// Corresponds with GET /metrics (the `GetPrometheusMetrics` operationId).
+func (c *Client) GetPrometheusMetrics(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetPrometheusMetricsRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetOpenAPISpec This contract
 //
 // Corresponds with GET /openapi.json (the `GetOpenAPISpec` operationId).
@@ -4590,7 +4610,7 @@ func (c *Client) GetOpenAPISpec(ctx context.Context, reqEditors ...RequestEditor
 	return c.Client.Do(req)
 }
 
-// GetReadiness Whether the database answers too
+// GetReadiness Whether the database answers too, and the gateway is not shutting down
 //
 // Corresponds with GET /readyz (the `GetReadiness` operationId).
 func (c *Client) GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -12009,6 +12029,33 @@ func NewMcpToolsetRequestRequestWithBody(server string, name string, params *Mcp
 	return req, nil
 }
 
+// NewGetPrometheusMetricsRequest constructs an http.Request for the GetPrometheusMetrics method
+func NewGetPrometheusMetricsRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/metrics"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetOpenAPISpecRequest constructs an http.Request for the GetOpenAPISpec method
 func NewGetOpenAPISpecRequest(server string) (*http.Request, error) {
 	var err error
@@ -13596,6 +13643,13 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /mcp/toolsets/{name} (the `McpToolsetRequest` operationId).
 	McpToolsetRequestWithResponse(ctx context.Context, name string, params *McpToolsetRequestParams, body McpToolsetRequestJSONRequestBody, reqEditors ...RequestEditorFn) (*McpToolsetRequestResponse, error)
 
+	// GetPrometheusMetricsWithResponse This process's metrics, for an operator
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /metrics (the `GetPrometheusMetrics` operationId).
+	GetPrometheusMetricsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetPrometheusMetricsResponse, error)
+
 	// GetOpenAPISpecWithResponse This contract
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -13603,7 +13657,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /openapi.json (the `GetOpenAPISpec` operationId).
 	GetOpenAPISpecWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetOpenAPISpecResponse, error)
 
-	// GetReadinessWithResponse Whether the database answers too
+	// GetReadinessWithResponse Whether the database answers too, and the gateway is not shutting down
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -21089,6 +21143,47 @@ func (r McpToolsetRequestResponse) ContentType() string {
 	return ""
 }
 
+type GetPrometheusMetricsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r GetPrometheusMetricsResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetPrometheusMetricsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetPrometheusMetricsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetPrometheusMetricsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetPrometheusMetricsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetOpenAPISpecResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -23796,6 +23891,19 @@ func (c *ClientWithResponses) McpToolsetRequestWithResponse(ctx context.Context,
 	return ParseMcpToolsetRequestResponse(rsp)
 }
 
+// GetPrometheusMetricsWithResponse This process's metrics, for an operator
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /metrics (the `GetPrometheusMetrics` operationId).
+func (c *ClientWithResponses) GetPrometheusMetricsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetPrometheusMetricsResponse, error) {
+	rsp, err := c.GetPrometheusMetrics(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetPrometheusMetricsResponse(rsp)
+}
+
 // GetOpenAPISpecWithResponse This contract
 //
 // Returns a wrapper object for the known response body format(s).
@@ -23809,7 +23917,7 @@ func (c *ClientWithResponses) GetOpenAPISpecWithResponse(ctx context.Context, re
 	return ParseGetOpenAPISpecResponse(rsp)
 }
 
-// GetReadinessWithResponse Whether the database answers too
+// GetReadinessWithResponse Whether the database answers too, and the gateway is not shutting down
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -30314,6 +30422,32 @@ func ParseMcpToolsetRequestResponse(rsp *http.Response) (*McpToolsetRequestRespo
 			headers.RetryAfter = value
 		}
 		response.Headers429 = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetPrometheusMetricsResponse parses an HTTP response from a GetPrometheusMetricsWithResponse call
+func ParseGetPrometheusMetricsResponse(rsp *http.Response) (*GetPrometheusMetricsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetPrometheusMetricsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
 	}
 
 	return response, nil

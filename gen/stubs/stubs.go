@@ -440,10 +440,13 @@ type ServerInterface interface {
 	// McpToolsetRequest Send an MCP message to one toolset
 	// (POST /mcp/toolsets/{name})
 	McpToolsetRequest(ctx echo.Context, name string, params McpToolsetRequestParams) error
+	// GetPrometheusMetrics This process's metrics, for an operator
+	// (GET /metrics)
+	GetPrometheusMetrics(ctx echo.Context) error
 	// GetOpenAPISpec This contract
 	// (GET /openapi.json)
 	GetOpenAPISpec(ctx echo.Context) error
-	// GetReadiness Whether the database answers too
+	// GetReadiness Whether the database answers too, and the gateway is not shutting down
 	// (GET /readyz)
 	GetReadiness(ctx echo.Context) error
 }
@@ -4230,6 +4233,15 @@ func (w *ServerInterfaceWrapper) McpToolsetRequest(ctx echo.Context) error {
 	return err
 }
 
+// GetPrometheusMetrics converts echo context to params.
+func (w *ServerInterfaceWrapper) GetPrometheusMetrics(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetPrometheusMetrics(ctx)
+	return err
+}
+
 // GetOpenAPISpec converts echo context to params.
 func (w *ServerInterfaceWrapper) GetOpenAPISpec(ctx echo.Context) error {
 	var err error
@@ -4437,6 +4449,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/openapi.json", wrapper.GetOpenAPISpec, options.OperationMiddlewares["getOpenApiSpec"]...)
 	router.GET(options.BaseURL+"/healthz", wrapper.GetLiveness, options.OperationMiddlewares["getLiveness"]...)
 	router.GET(options.BaseURL+"/readyz", wrapper.GetReadiness, options.OperationMiddlewares["getReadiness"]...)
+	router.GET(options.BaseURL+"/metrics", wrapper.GetPrometheusMetrics, options.OperationMiddlewares["getPrometheusMetrics"]...)
 
 }
 
@@ -13397,6 +13410,41 @@ func (response McpToolsetRequestdefaultJSONResponse) VisitMcpToolsetRequestRespo
 	return err
 }
 
+type GetPrometheusMetricsRequestObject struct {
+}
+
+type GetPrometheusMetricsResponseObject interface {
+	VisitGetPrometheusMetricsResponse(w http.ResponseWriter) error
+}
+
+type GetPrometheusMetrics200TextResponse string
+
+func (response GetPrometheusMetrics200TextResponse) VisitGetPrometheusMetricsResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "text/plain")
+	w.WriteHeader(200)
+
+	_, err := w.Write([]byte(fmt.Sprint(response)))
+	return err
+}
+
+type GetPrometheusMetricsdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetPrometheusMetricsdefaultJSONResponse) VisitGetPrometheusMetricsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetOpenAPISpecRequestObject struct {
 }
 
@@ -13897,10 +13945,13 @@ type StrictServerInterface interface {
 	// McpToolsetRequest Send an MCP message to one toolset
 	// (POST /mcp/toolsets/{name})
 	McpToolsetRequest(ctx context.Context, request McpToolsetRequestRequestObject) (McpToolsetRequestResponseObject, error)
+	// GetPrometheusMetrics This process's metrics, for an operator
+	// (GET /metrics)
+	GetPrometheusMetrics(ctx context.Context, request GetPrometheusMetricsRequestObject) (GetPrometheusMetricsResponseObject, error)
 	// GetOpenAPISpec This contract
 	// (GET /openapi.json)
 	GetOpenAPISpec(ctx context.Context, request GetOpenAPISpecRequestObject) (GetOpenAPISpecResponseObject, error)
-	// GetReadiness Whether the database answers too
+	// GetReadiness Whether the database answers too, and the gateway is not shutting down
 	// (GET /readyz)
 	GetReadiness(ctx context.Context, request GetReadinessRequestObject) (GetReadinessResponseObject, error)
 }
@@ -18422,6 +18473,29 @@ func (sh *strictHandler) McpToolsetRequest(ctx echo.Context, name string, params
 		return err
 	} else if validResponse, ok := response.(McpToolsetRequestResponseObject); ok {
 		return validResponse.VisitMcpToolsetRequestResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// GetPrometheusMetrics operation middleware
+func (sh *strictHandler) GetPrometheusMetrics(ctx echo.Context) error {
+	var request GetPrometheusMetricsRequestObject
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.GetPrometheusMetrics(ctx.Request().Context(), request.(GetPrometheusMetricsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetPrometheusMetrics")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(GetPrometheusMetricsResponseObject); ok {
+		return validResponse.VisitGetPrometheusMetricsResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

@@ -32,6 +32,9 @@ func (a *Accounts) CreateKey(ctx context.Context, caller *tools.Caller, definiti
 	if key.Scopes == nil {
 		key.Scopes = []string{tools.ScopeMCP}
 	}
+	if slices.Contains(key.Scopes, tools.ScopeMetrics) && !caller.Operator {
+		return api.Key{}, tools.Errorf(tools.CodeForbidden, "only an operator may make a key with the scope metrics, which shows everyone's sources")
+	}
 	if definition.Toolset != nil {
 		holder := *caller
 		holder.OrganizationID = key.OrganizationID

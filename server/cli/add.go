@@ -26,6 +26,7 @@ type addCommand struct {
 	Header      []string           `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header for the URL or the REST API."`
 	BearerEnv   string             `placeholder:"VAR" help:"Send this variable's value as a bearer token, or with '{{user.NAME}}', each user's own."`
 	CallTimeout string             `placeholder:"2m" help:"Fail a call after this long without progress (default 2m)."`
+	MaxInFlight *int               `placeholder:"N" help:"Refuse a call while it has this many under way (default 1024)."`
 	Approval    *api.ApprovalLevel `xor:"approval" enum:"none,destructive,writes,all" placeholder:"LEVEL" help:"Which calls are held for approval: ${enum} (default: writes for a REST API, destructive for an organization's server, else none)."`
 	Org         orgName            `placeholder:"ORG" help:"Share it with this organization. By default it is personal."`
 	apiFlags
@@ -199,6 +200,7 @@ func (c *addCommand) withSettings(definition api.NewServer) (_ api.NewServer, er
 	} else if definition.IdleTimeout, err = parseSeconds("--idle-timeout", c.IdleTimeout); err != nil {
 		return definition, err
 	}
+	definition.MaxInFlight = c.MaxInFlight
 	definition.CallTimeout, err = parseSeconds("--call-timeout", c.CallTimeout)
 	return definition, err
 }

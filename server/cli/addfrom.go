@@ -215,6 +215,7 @@ func (c *addCommand) adapt(planned api.NewServer) (definition api.NewServer, err
 func (c *addCommand) addToolkit(ctx context.Context, t terminal, g *gateway, plan api.Plan) error {
 	others := givenFlags(map[string]bool{
 		"--org": c.Org != "", "--header": c.Header != nil, "--bearer-env": c.BearerEnv != "", "--call-timeout": c.CallTimeout != "", "--input": c.Input != nil,
+		"--max-in-flight": c.MaxInFlight != nil,
 	})
 	if others = slices.Concat(others, c.mcpFlags.given(), c.signInFlags()); len(others) > 0 {
 		return fmt.Errorf("a server of %s is personal and has no settings, so it takes no %s", plan.Via, strings.Join(others, " or "))

@@ -89,6 +89,7 @@ func (c *addCommand) integration() (definition api.NewIntegration, err error) {
 		return definition, err
 	}
 	definition.AuthType, definition.AuthConfig = &authType, config
+	definition.MaxInFlight = c.MaxInFlight
 	definition.CallTimeout, err = parseSeconds("--call-timeout", c.CallTimeout)
 	return definition, err
 }

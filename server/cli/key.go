@@ -27,7 +27,7 @@ type keyCreateCommand struct {
 	storeFlags
 	serverFlag
 	Org     orgName     `placeholder:"ORG" help:"The organization whose tools the key calls. It needs a running gateway."`
-	Scopes  []string    `enum:"mcp,manage" default:"mcp" help:"What the key may do: mcp calls tools, manage uses the management API."`
+	Scopes  []string    `enum:"mcp,manage,metrics" default:"mcp" help:"What the key may do: mcp calls tools, manage uses the management API, metrics reads /metrics."`
 	Toolset toolsetName `placeholder:"NAME" help:"Let the key call only this toolset, at any endpoint."`
 	Name    string      `help:"A label to recognise the key by."`
 }
@@ -38,7 +38,7 @@ func (c *keyCreateCommand) Run(ctx context.Context, t terminal, data dataDir, li
 	}
 	switch {
 	case len(c.Scopes) == 0:
-		return errors.New("--scopes needs mcp, manage or both")
+		return errors.New("--scopes needs one or more of mcp, manage and metrics")
 	case typed("database") && (typed("server") || c.Org != ""):
 		return errors.New("--database does not go with --server or --org, which ask a running gateway")
 	case !typed("server") && (typed("data") || typed("database")):

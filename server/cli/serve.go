@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"net"
 	"net/netip"
 	"net/url"
@@ -40,6 +39,7 @@ type serveCommand struct {
 	LogDays        uint16         `env:"TOOLYARD_LOG_DAYS" default:"30" placeholder:"N" help:"Days to keep a call in the log (default ${default})."`
 	LogRows        uint32         `env:"TOOLYARD_LOG_ROWS" default:"1000000" placeholder:"N" help:"Calls to keep in the log at most (default ${default})."`
 	Host           bool           `env:"TOOLYARD_HOST" help:"Make this machine a host, where the operator's clients run coding agents and terminals."`
+	runningFlags   `group:"As a service"`
 	serviceFlags   `group:"Outside services"`
 }
 
@@ -112,7 +112,9 @@ func (c *serveCommand) config(t terminal) (config server.Config, err error) {
 		RateLimit: int(c.RateLimit), Egress: egress.Config{AllowPrivate: c.AllowPrivate}, Version: buildVersion(),
 		ApprovalWait: host.LongestWait,
 		Retention:    tools.Retention{Age: time.Duration(c.LogDays) * 24 * time.Hour, Rows: int(c.LogRows)},
-		Logger:       slog.New(slog.NewTextHandler(t.err, nil)),
+	}
+	if err := c.configureRunning(&config, t.err); err != nil {
+		return config, err
 	}
 	config.AccessToken = strings.TrimSpace(os.Getenv("MCP_ACCESS_TOKEN"))
 	for _, proxy := range c.TrustedProxies {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -64,8 +65,8 @@ func (c *statusCommand) Run(ctx context.Context, t terminal, data dataDir) error
 
 // sourceState is what status shows of either kind of source.
 type sourceState struct {
-	status, lastError, setupURL string
-	tools, callTimeout          int
+	status, lastError, setupURL     string
+	tools, callTimeout, maxInFlight int
 	// detail is the table's last column while there is no error.
 	detail string
 }
@@ -74,7 +75,7 @@ func (s source) state() (state sourceState) {
 	if rest := s.integration; rest != nil {
 		state = sourceState{
 			status: string(rest.Status), lastError: optional.Value(rest.LastError), setupURL: rest.SetupURL,
-			tools: rest.ToolCount, callTimeout: rest.CallTimeout, detail: rest.BaseURL,
+			tools: rest.ToolCount, callTimeout: rest.CallTimeout, maxInFlight: rest.MaxInFlight, detail: rest.BaseURL,
 		}
 	} else {
 		state = serverState(*s.server)
@@ -89,7 +90,7 @@ func (s source) state() (state sourceState) {
 func serverState(server api.Server) sourceState {
 	state := sourceState{
 		status: string(server.Status), lastError: optional.Value(server.LastError), setupURL: server.SetupURL,
-		callTimeout: server.CallTimeout, detail: location(server),
+		callTimeout: server.CallTimeout, maxInFlight: server.MaxInFlight, detail: location(server),
 	}
 	// Before the setup, a server's one tool is a stand-in.
 	if server.SetupURL == "" {
@@ -127,6 +128,7 @@ func describe(ctx context.Context, w io.Writer, g *gateway, s source) error {
 		describeIntegration(&rows, *s.integration)
 	}
 	rows.field("Call timeout", describeSeconds(state.callTimeout))
+	rows.field("Calls at once", fmt.Sprint("up to ", state.maxInFlight))
 	if err := rows.print(w); err != nil {
 		return err
 	}

@@ -153,12 +153,13 @@ func showAPISettings(v *visit, n api.Integration) error { return v.show(apiSetti
 func (c *Console) changeAPI(v *visit, n api.Integration) error {
 	kind, config, authErr := v.readAuth(optional.Value(n.AuthConfig))
 	seconds, err := v.number("callTimeout")
-	change := api.IntegrationChange{Name: new(v.text("name")), BaseURL: new(v.text("baseUrl")), AuthType: &kind, AuthConfig: &config, CallTimeout: seconds}
+	calls, callsErr := v.number("maxInFlight")
+	change := api.IntegrationChange{Name: new(v.text("name")), BaseURL: new(v.text("baseUrl")), AuthType: &kind, AuthConfig: &config, CallTimeout: seconds, MaxInFlight: calls}
 	if level := api.ApprovalLevel(v.text("approval")); level != optional.Value(n.Approval) {
 		change.Approval = &level
 	}
 	var changed api.Integration
-	if err = cmp.Or(authErr, err); err == nil {
+	if err = cmp.Or(authErr, err, callsErr); err == nil {
 		err = v.change("updateIntegration", change, func() (err error) {
 			changed, err = c.Integrations.Update(v.ctx(), v.caller(), n.ID, change, true)
 			return err

@@ -48,9 +48,10 @@ func (v *visit) readConnection(stored api.Server) (change api.ServerChange, _ er
 	if v.caller().Operator {
 		change.Roots = new(v.form.Has("roots"))
 	}
-	var idleErr, callErr error
+	var idleErr, callErr, flightErr error
 	change.IdleTimeout, idleErr = v.number("idleTimeout")
 	change.CallTimeout, callErr = v.number("callTimeout")
+	change.MaxInFlight, flightErr = v.number("maxInFlight")
 	if stored.Transport == api.TransportSSE {
 		headers, err := v.pairs("headers", ":")
 		change.EndpointURL, change.Headers = new(v.text("endpointUrl")), new(api.Headers(headers))
@@ -60,7 +61,7 @@ func (v *visit) readConnection(stored api.Server) (change api.ServerChange, _ er
 		if was := optional.Value(stored.Oauth); was.ClientID == change.Oauth.ClientID {
 			change.Oauth.ClientSecret = cmp.Or(change.Oauth.ClientSecret, was.ClientSecret)
 		}
-		return change, cmp.Or(err, idleErr, callErr)
+		return change, cmp.Or(err, idleErr, callErr, flightErr)
 	}
 	args, err := shellquote.Split(v.text("args"))
 	if err != nil {
@@ -68,7 +69,7 @@ func (v *visit) readConnection(stored api.Server) (change api.ServerChange, _ er
 	}
 	env, err := v.pairs("env", "=")
 	change.Command, change.Args, change.Cwd, change.Env = new(v.text("command")), &args, new(v.text("cwd")), new(api.Env(env))
-	return change, cmp.Or(err, idleErr, callErr)
+	return change, cmp.Or(err, idleErr, callErr, flightErr)
 }
 
 func (c *Console) addServer(v *visit, transport api.Transport) error {
@@ -79,7 +80,7 @@ func (c *Console) addServer(v *visit, transport api.Transport) error {
 	definition := api.NewServer{
 		Name: *given.Name, Transport: transport, OrganizationID: optional.Of(v.text("organizationId")),
 		EndpointURL: given.EndpointURL, Headers: given.Headers, Oauth: given.Oauth, Command: given.Command, Args: given.Args, Env: given.Env, Cwd: given.Cwd,
-		Shared: given.Shared, Roots: given.Roots, IdleTimeout: given.IdleTimeout, CallTimeout: given.CallTimeout,
+		Shared: given.Shared, Roots: given.Roots, IdleTimeout: given.IdleTimeout, CallTimeout: given.CallTimeout, MaxInFlight: given.MaxInFlight,
 	}
 	var added api.Server
 	_, err = v.create("createServer", definition, func() (id string, err error) {

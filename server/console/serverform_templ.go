@@ -230,15 +230,15 @@ func moreConnectionFields(v *visit, s api.Server) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		idle, call := input{Placeholder: "600"}, input{Placeholder: "120"}
+		idle, call, flight := input{Placeholder: "600"}, input{Placeholder: "120"}, input{Placeholder: "1024"}
 		if s.ID != "" {
-			idle.Value, call.Value = strconv.Itoa(s.IdleTimeout), strconv.Itoa(s.CallTimeout)
+			idle.Value, call.Value, flight.Value = strconv.Itoa(s.IdleTimeout), strconv.Itoa(s.CallTimeout), strconv.Itoa(s.MaxInFlight)
 		}
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "<details")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if v.anyFaultIn("cwd", "oauth", "idleTimeout", "callTimeout", "shared") {
+		if v.anyFaultIn("cwd", "oauth", "idleTimeout", "callTimeout", "maxInFlight", "shared") {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, " open")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -293,6 +293,10 @@ func moreConnectionFields(v *visit, s api.Server) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		templ_7745c5c3_Err = field(v, input{Name: "callTimeout", Label: "Give a call up after", Type: "number", Optional: true, Value: call.Value, Placeholder: call.Placeholder, Help: "Seconds with no progress."}).Render(ctx, templ_7745c5c3_Buffer)
+		if templ_7745c5c3_Err != nil {
+			return templ_7745c5c3_Err
+		}
+		templ_7745c5c3_Err = field(v, input{Name: "maxInFlight", Label: "Calls at once", Type: "number", Optional: true, Value: flight.Value, Placeholder: flight.Placeholder, Help: "More are refused."}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -581,7 +585,7 @@ func pastePage(v *visit, results []pasted) templ.Component {
 							var templ_7745c5c3_Var16 string
 							templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(clip(result.Server.Name, 100))
 							if templ_7745c5c3_Err != nil {
-								return templ.Error{Err: templ_7745c5c3_Err, FileName: `serverform.templ`, Line: 165, Col: 47}
+								return templ.Error{Err: templ_7745c5c3_Err, FileName: `serverform.templ`, Line: 166, Col: 47}
 							}
 							_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var16))
 							if templ_7745c5c3_Err != nil {
@@ -600,7 +604,7 @@ func pastePage(v *visit, results []pasted) templ.Component {
 							var templ_7745c5c3_Var17 string
 							templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(clip(line, 400))
 							if templ_7745c5c3_Err != nil {
-								return templ.Error{Err: templ_7745c5c3_Err, FileName: `serverform.templ`, Line: 168, Col: 49}
+								return templ.Error{Err: templ_7745c5c3_Err, FileName: `serverform.templ`, Line: 169, Col: 49}
 							}
 							_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var17))
 							if templ_7745c5c3_Err != nil {
@@ -643,7 +647,7 @@ func pastePage(v *visit, results []pasted) templ.Component {
 				var templ_7745c5c3_Var18 string
 				templ_7745c5c3_Var18, templ_7745c5c3_Err = templruntime.NewAttributeExpression(templ.URL(serversPath)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `serverform.templ`, Line: 180, Col: 58}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `serverform.templ`, Line: 181, Col: 58}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var18)
 				if templ_7745c5c3_Err != nil {

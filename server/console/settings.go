@@ -108,6 +108,8 @@ func keyReach(key api.Key, toolsets []api.Toolset) string {
 		return "Calls tools and manages"
 	case manages:
 		return "Manages"
+	case !calls:
+		return "Reads metrics"
 	case key.ToolsetID == nil:
 		return "Calls tools"
 	}

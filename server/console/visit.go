@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/server/auth"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/telemetry"
 )
 
 // contentPolicy has no form-action: Chrome applies that to the redirect back to an OAuth client too.
@@ -47,7 +48,7 @@ func (v *visit) ctx() context.Context {
 	if v.lasting != nil {
 		return v.lasting
 	}
-	return v.Request().Context()
+	return new(telemetry.NewRequest(v.Request(), v.Response().Header()))
 }
 
 // detached returns a visit that can go on making changes when the browser has left. It has the form and the

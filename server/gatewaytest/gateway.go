@@ -97,7 +97,7 @@ func (g *Gateway) serve() {
 	log := Must(os.OpenFile(filepath.Join(g.Dir, "log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600))
 	config := server.Config{
 		Store: g.Store, URL: Must(url.Parse(g.URL)), Version: "1.2.3", Logger: slog.New(slog.NewTextHandler(log, nil)),
-		Retention: tools.Retention{Age: time.Hour, Rows: 100_000}, RefreshGrace: 5 * time.Minute,
+		Retention: tools.Retention{Age: time.Hour, Rows: 100_000}, RefreshGrace: 5 * time.Minute, DrainTimeout: 5 * time.Second,
 	}
 	for _, option := range g.options {
 		option(&config)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/telemetry"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -58,7 +59,9 @@ type Payload struct {
 // Exchange is one HTTP request to an MCP endpoint.
 type Exchange struct {
 	Request *http.Request
-	Caller  *tools.Caller
+	// Scope ties log lines and spans to the request.
+	Scope  telemetry.Request
+	Caller *tools.Caller
 	// SourceID is set at an endpoint that serves one source under its own names.
 	SourceID string
 	// SessionID and Version are from the headers. StreamID is from the query, in the HTTP+SSE transport.

@@ -111,7 +111,8 @@ func (s *session) answer(r *request, out *writer, gone <-chan struct{}) *wire.Me
 	version := s.version
 	s.mu.Unlock()
 
-	reply, err := s.dispatch(ctx, r)
+	r.scope = r.x.Scope.Under(ctx)
+	reply, err := s.dispatch(&r.scope, r)
 
 	s.mu.Lock()
 	if s.inFlight[id] == client {
@@ -122,7 +123,7 @@ func (s *session) answer(r *request, out *writer, gone <-chan struct{}) *wire.Me
 	case errors.Is(err, context.Canceled):
 		return nil
 	case err != nil:
-		return &wire.Message{ID: r.m.ID, Error: r.d.protocolError(err)}
+		return &wire.Message{ID: r.m.ID, Error: r.protocolError(err)}
 	}
 	reply.ID, reply.Result = r.m.ID, wire.Downgrade(reply.Result, version)
 	return reply

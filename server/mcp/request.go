@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/telemetry"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -18,6 +19,8 @@ type request struct {
 	m      *wire.Message
 	meta   wire.Object
 	client tools.Client
+	// scope is a handshake request's context, which outlives its connection.
+	scope telemetry.Request
 }
 
 // dispatch answers the methods that both eras have. The caller may release the reply.
@@ -123,7 +126,7 @@ func (r *request) findResource(uri string) (tools.Resource, error) {
 	}
 	resource, err := r.view.FindResource(uri)
 	if err != nil {
-		fault := r.d.protocolError(err)
+		fault := r.protocolError(err)
 		fault.Data = wire.AsObject(fault.Data).With("uri", wire.String(uri)).Value()
 		return resource, wire.TranslateError(fault, wire.ReadResource, r.client.Era)
 	}
@@ -199,7 +202,7 @@ func (r *request) forward(ctx context.Context, entry *tools.Entry, tool *tools.T
 			reply, err = wire.ErrorResult(failure.Explained()), nil
 		}
 	} else {
-		reply, err = entry.Source.Call(ctx, onward)
+		reply, err = r.d.config.Gate.Relay(ctx, entry, onward)
 	}
 	if err == nil && r.client.Era == wire.Stateless {
 		reply.Result = r.sealState(entry, reply.Result)
@@ -208,13 +211,13 @@ func (r *request) forward(ctx context.Context, entry *tools.Entry, tool *tools.T
 }
 
 // protocolError returns any error as a JSON-RPC error. Of ours, data has the code that REST would give.
-func (d *Dispatcher) protocolError(err error) *wire.Error {
+func (r *request) protocolError(err error) *wire.Error {
 	if fault, ok := errors.AsType[*wire.Error](err); ok {
 		return fault
 	}
 	failure, ok := errors.AsType[*tools.Error](err)
 	if !ok {
-		d.config.Logger.Error("an MCP request failed", "error", err)
+		r.d.config.Logger.ErrorContext(&r.x.Scope, "an MCP request failed", "error", err)
 		failure = tools.Errorf(tools.CodeInternal, "internal error")
 	}
 	fault := wire.Errorf(wire.CodeInternal, "%s", failure.Explained()) // Clients show the message alone.

@@ -44,6 +44,8 @@ type session struct {
 	life context.Context
 	end  context.CancelFunc
 	news *feed
+	// posted is held for reading until a POST of the HTTP+SSE transport has been answered on the stream.
+	posted sync.RWMutex
 
 	mu sync.Mutex
 	terms

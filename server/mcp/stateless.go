@@ -40,7 +40,7 @@ func (d *Dispatcher) postStateless(out *writer, x *Exchange, view *tools.View, m
 	case ctx.Err() != nil:
 		out.finish(http.StatusOK, false)
 	case err != nil:
-		fault := d.protocolError(err)
+		fault := r.protocolError(err)
 		out.finish(statelessStatus(fault), false, &wire.Message{ID: m.ID, Error: fault})
 	default:
 		out.finish(http.StatusOK, false, &wire.Message{ID: m.ID, Result: wire.StatelessResult(m.Method, reply.Result, r.serverInfo())})

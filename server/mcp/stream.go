@@ -50,6 +50,9 @@ func (d *Dispatcher) stream(s *session, out *writer, x *Exchange, opening string
 	if out.sendText([]byte(opening)) == nil {
 		d.pump(ctx, x.Caller, out, s.news, nil)
 	}
+	if d.life.Err() != nil {
+		s.awaitPosted(ctx)
+	}
 
 	s.mu.Lock()
 	if s.lastUsed = time.Now(); s.stream == out {
@@ -57,6 +60,20 @@ func (d *Dispatcher) stream(s *session, out *writer, x *Exchange, opening string
 	}
 	s.mu.Unlock()
 	out.finish(http.StatusOK, false)
+}
+
+// awaitPosted keeps a stream open at shutdown for the replies that have no other way to their client.
+func (s *session) awaitPosted(ctx context.Context) {
+	answered := make(chan struct{})
+	go func() {
+		s.posted.Lock()
+		defer s.posted.Unlock()
+		close(answered)
+	}()
+	select {
+	case <-answered:
+	case <-ctx.Done():
+	}
 }
 
 // postToStream serves a POST of the HTTP+SSE transport, whose replies go to the session's stream.
@@ -71,7 +88,11 @@ func (d *Dispatcher) postToStream(w http.ResponseWriter, x *Exchange, view *tool
 	if out == nil {
 		return errUnknownSession
 	}
+	if !s.posted.TryRLock() {
+		return tools.Errorf(tools.CodeUnavailable, "the gateway is shutting down")
+	}
 	go func() {
+		defer s.posted.RUnlock()
 		defer x.Payload.Buffer.Release()
 		replies, _ := d.serve(s, x, view, out, nil)
 		defer release(replies)

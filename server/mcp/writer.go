@@ -6,16 +6,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
 // EventStream is the media type of server-sent events.
 const EventStream = "text/event-stream"
-
-// writePatience is how long a client may leave a write unread before it is cut off.
-const writePatience = 30 * time.Second
 
 var (
 	errNoStream = errors.New("the client has no stream open")
@@ -55,13 +51,10 @@ func StartEventStream(w http.ResponseWriter) {
 
 // WriteEvent sends the text of an event at once.
 func WriteEvent(w http.ResponseWriter, text []byte) error {
-	control := http.NewResponseController(w)
-	_ = control.SetWriteDeadline(time.Now().Add(writePatience))
-	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
 	if _, err := w.Write(text); err != nil {
 		return err
 	}
-	return control.Flush()
+	return http.NewResponseController(w).Flush()
 }
 
 // send writes a message as an event.
@@ -131,18 +124,12 @@ func (o *writer) finish(status int, batch bool, replies ...*wire.Message) {
 
 // WriteJSON sends a body that is already encoded, in parts. A client that has left, or stops reading, just misses it.
 func WriteJSON(w http.ResponseWriter, status int, parts ...[]byte) {
-	const neverBlocks = 16 << 10
 	size := 0
 	for _, part := range parts {
 		size += len(part)
 	}
 	header := w.Header()
 	header["Content-Type"], header["Content-Length"] = jsonType, []string{strconv.Itoa(size)}
-	if size > neverBlocks {
-		// A second for every 64 KiB lets a slow link finish a large reply.
-		patience := writePatience + time.Duration(size>>16)*time.Second
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience))
-	}
 	w.WriteHeader(status)
 	for _, part := range parts {
 		if len(part) > 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/telemetry"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -56,7 +57,7 @@ func (v *version) callAndWait(ctx context.Context, request *tools.Request) (*wir
 	if err != nil {
 		return nothingRun(err)
 	}
-	r, err := c.begin(v, request.Caller, start{Input: input, Key: key}, nil)
+	r, err := c.begin(v, request.Caller, start{Input: input, Key: key, Trace: telemetry.TraceOf(request.Meta)}, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -125,7 +125,8 @@ func (r *run) attempt(n *node, s *step) (wire.Value, error) {
 	if r.allowance.calls.Add(1) > maxCalls {
 		return nil, fmt.Errorf("the run has reached its limit of %d calls", maxCalls)
 	}
-	request := tools.PlainCall(caller, "composition", wire.Value(s.Arguments))
+	request := tools.PlainCall(caller, tools.ViaComposition, wire.Value(s.Arguments))
+	request.Meta = r.start.Trace.Into(nil)
 	request.NoWait, request.Occasion = true, fmt.Sprintf("%s/%d/%s", r.id, keyOf(*s).index, n.ID)
 	s.Tool, s.IsWrite = item.Public, !item.Tool.ReadOnly
 
@@ -193,7 +194,7 @@ func (r *run) judge(ctx context.Context, n *node, s *step, err error) error {
 		err = fmt.Errorf("%s did not answer within %v s", s.Tool, n.Timeout)
 	case isOurs && (failure.Code == tools.CodeTimeout || failure.Code == tools.CodeUpstream):
 		err = r.explain(err)
-	case isOurs && failure.Code != tools.CodeUnavailable && failure.Code != tools.CodeConnectFailed:
+	case isOurs && failure.Code != tools.CodeUnavailable && failure.Code != tools.CodeOverloaded && failure.Code != tools.CodeConnectFailed:
 		return r.explain(err)
 	default:
 		return passing{r.explain(err)}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools/telemetry"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -66,6 +67,8 @@ type start struct {
 	IsProgram    bool       `json:"isProgram,omitzero"`
 	// Key is set for a client's call of the tool, which the client may repeat.
 	Key callKey `json:"key,omitzero"`
+	// Trace is that of the call which began the run. Its nodes' calls belong to it.
+	Trace telemetry.Trace `json:"trace,omitzero"`
 }
 
 type ending struct {

@@ -7,6 +7,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/telemetry"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -52,7 +53,7 @@ func (v *version) Call(ctx context.Context, request *tools.Request) (*wire.Messa
 	if err != nil {
 		return nothingRun(err)
 	}
-	r, err := v.registry.begin(v, request.Caller, start{Input: input}, within)
+	r, err := v.registry.begin(v, request.Caller, start{Input: input, Trace: telemetry.TraceOf(request.Meta)}, within)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +119,7 @@ type byHand struct {
 
 func (h *byHand) Call(_ context.Context, request *tools.Request) (_ *wire.Message, err error) {
 	if err = h.checkTools(request.Caller, map[string]bool{}); err == nil {
-		h.started, err = h.registry.begin(h.version, request.Caller, start{Input: h.input}, nil)
+		h.started, err = h.registry.begin(h.version, request.Caller, start{Input: h.input, Trace: telemetry.TraceOf(request.Meta)}, nil)
 	}
 	return new(wire.Message), err
 }

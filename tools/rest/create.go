@@ -85,7 +85,7 @@ func newRecord(caller *tools.Caller, definition api.NewIntegration) (store.Integ
 	}
 	err := applyChange(caller, &record, api.IntegrationChange{
 		Name: &definition.Name, Description: definition.Description, BaseURL: definition.BaseURL,
-		AuthType: definition.AuthType, AuthConfig: definition.AuthConfig, CallTimeout: definition.CallTimeout,
+		AuthType: definition.AuthType, AuthConfig: definition.AuthConfig, CallTimeout: definition.CallTimeout, MaxInFlight: definition.MaxInFlight,
 	})
 	return record, err
 }

@@ -6,6 +6,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/personal"
 	"github.com/toolyard-mcp/toolyard/tools/rest/operation"
 	"github.com/toolyard-mcp/toolyard/tools/secret"
+	"github.com/toolyard-mcp/toolyard/tools/telemetry"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -44,7 +46,11 @@ func (n *integration) owner() tools.Owner {
 
 func (n *integration) entry() *tools.Entry {
 	settings := fmt.Sprintln(n.record.Access.Base.URL, n.record.Access.AuthType, levelOf(n.record.Selection), string(wire.Normalized(n.record.Access.Auth)))
-	return &tools.Entry{ID: n.record.ID, Slug: n.record.Slug, Owner: n.owner(), Source: n, Connected: true, Listing: n.listing, Settings: settings}
+	return &tools.Entry{ID: n.record.ID, Slug: n.record.Slug, Owner: n.owner(), Source: n, Connected: true, Listing: n.listing, Settings: settings, MaxInFlight: n.maxInFlight()}
+}
+
+func (n *integration) maxInFlight() int {
+	return cmp.Or(n.record.Access.MaxInFlight, tools.DefaultMaxInFlight)
 }
 
 var errOnlyTools = wire.Errorf(wire.CodeMethodNotFound, "a REST API has only tools")
@@ -81,6 +87,7 @@ func (n *integration) Call(ctx context.Context, request *tools.Request) (*wire.M
 	if err != nil {
 		return refuseArguments(err)
 	}
+	telemetry.TraceOf(request.Meta).Send(built.Header)
 	manages := request.Caller.Manages(n.owner())
 	x, err := n.send(ctx, sender, called, built, time.Duration(n.record.CallSeconds)*time.Second, manages)
 	if err != nil {
@@ -144,7 +151,7 @@ func (n *integration) present(caller *tools.Caller, brief bool) api.Integration 
 	}
 	shown := api.Integration{
 		ID: record.ID, Slug: record.Slug, UserID: record.UserID, OrganizationID: record.OrganizationID,
-		Name: record.Name, Description: optional.Of(record.Description), CallTimeout: record.CallSeconds,
+		Name: record.Name, Description: optional.Of(record.Description), CallTimeout: record.CallSeconds, MaxInFlight: n.maxInFlight(),
 		SpecURL: optional.Of(show(record.Access.Spec.URL)), BaseURL: show(record.Access.Base.URL), AuthType: api.AuthType(record.Access.AuthType),
 		EndpointCount: len(n.endpoints), ToolCount: len(n.listing.Items[tools.Tools]), ApprovalCount: n.approvals,
 		Approval: new(levelOf(record.Selection)), SetupURL: n.registry.vault.SetupURL(n.need, caller.UserID),

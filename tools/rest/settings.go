@@ -23,6 +23,7 @@ func applyChange(caller *tools.Caller, record *store.Integration, change api.Int
 	optional.Assign(&record.Name, change.Name)
 	optional.Assign(&record.Description, change.Description)
 	optional.Assign(&record.CallSeconds, change.CallTimeout)
+	optional.Assign(&record.Access.MaxInFlight, change.MaxInFlight)
 	if err := tools.CheckName(record.Name); err != nil {
 		return err
 	}

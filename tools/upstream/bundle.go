@@ -31,6 +31,7 @@ func (r *Registry) Export(caller *tools.Caller) (api.Bundle, error) {
 			EndpointURL: optional.Of(location.URL), Command: optional.Of(location.Command), Cwd: optional.Of(location.Dir),
 			Approval: optional.Of(api.ApprovalLevel(record.Approval.Level)), ApprovalOverrides: overridesField(record.Approval),
 			Oauth: clientField(location), Shared: &record.Shared, Roots: &record.Roots, IdleTimeout: &record.IdleSeconds, CallTimeout: &record.CallSeconds,
+			MaxInFlight: optional.Of(location.MaxInFlight),
 		}
 		if len(location.Args) > 0 {
 			definition.Args = &location.Args
@@ -74,7 +75,7 @@ func (r *Registry) importAll(ctx context.Context, caller *tools.Caller, bundle a
 			s, err = r.register(ctx, record, taken, bundle.DryRun)
 		}
 		if err != nil {
-			outcome.Errors = append(outcome.Errors, api.ImportError{Name: definition.Name, Error: r.shown(err)})
+			outcome.Errors = append(outcome.Errors, api.ImportError{Name: definition.Name, Error: r.shown(ctx, err)})
 			continue
 		}
 		existing = append(existing, s.record.Load())

@@ -43,7 +43,9 @@ type call struct {
 	mu     sync.Mutex
 	queue  []*wire.Message
 	queued int
-	err    error
+	// replied is set once the response is queued. It always has room, so a server may not repeat it.
+	replied bool
+	err     error
 }
 
 // begin registers a call. The caller must finish it.
@@ -120,14 +122,17 @@ func (c *call) Fail(err error) {
 
 func (c *call) enqueue(m *wire.Message) {
 	c.mu.Lock()
-	fits := m.Method == "" || len(c.queue) < maxQueued && c.queued < maxQueuedBytes
+	fits := len(c.queue) < maxQueued && c.queued < maxQueuedBytes
+	if m.Method == "" {
+		fits, c.replied = !c.replied, true
+	}
 	if fits {
 		c.queue, c.queued = append(c.queue, m), c.queued+m.Size()
 	}
 	c.mu.Unlock()
 	if fits {
 		c.signal()
-	} else {
+	} else if m.IsRequest() {
 		c.conn.answerLater(m.ID, nil, wire.Errorf(wire.CodeInternal, "the client is not keeping up"))
 	}
 }

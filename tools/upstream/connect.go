@@ -182,16 +182,16 @@ func (s *Server) batchEntry(ctx context.Context, caller *tools.Caller, action ap
 	status, _ := s.status(caller)
 	entry.Ok, entry.Status, entry.ToolCount = err == nil, string(status), s.toolCount(caller)
 	if err != nil {
-		entry.Error = s.registry.shown(err)
+		entry.Error = s.registry.shown(ctx, err)
 	}
 	return entry
 }
 
 // shown returns the text of an error for a reply that reports on several servers.
-func (r *Registry) shown(err error) string {
+func (r *Registry) shown(ctx context.Context, err error) string {
 	if safe, ok := errors.AsType[*tools.Error](err); ok {
 		return safe.Message
 	}
-	r.logger.Error("a server cannot be changed", "error", err)
+	r.logger.ErrorContext(ctx, "a server cannot be changed", "error", err)
 	return "internal error"
 }

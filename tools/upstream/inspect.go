@@ -171,7 +171,7 @@ func (r *Registry) ask(ctx context.Context, caller *tools.Caller, id, method str
 	if err != nil {
 		return nil, err
 	}
-	reply, err := s.Call(ctx, &tools.Request{Caller: caller, Method: method, Params: params})
+	reply, err := r.gate.Relay(ctx, s.entry.Load(), &tools.Request{Caller: caller, Via: "rest", Method: method, Params: params})
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (s *Server) brief(caller *tools.Caller) Brief {
 		Name: record.Name, Transport: api.Transport(record.Transport),
 		EndpointURL: optional.Of(location.URL), Command: optional.Of(location.Command), Cwd: optional.Of(location.Dir),
 		Args:   append([]string{}, location.Args...),
-		Shared: record.Shared, Roots: record.Roots, IdleTimeout: record.IdleSeconds, CallTimeout: record.CallSeconds,
+		Shared: record.Shared, Roots: record.Roots, IdleTimeout: record.IdleSeconds, CallTimeout: record.CallSeconds, MaxInFlight: maxInFlight(record),
 		Problems: listing.Problems, Stderr: s.stderr.lines(caller, record),
 		Approval: new(api.ApprovalLevel(rules.Level)), ApprovalOverrides: overridesField(rules),
 		Oauth: clientField(location), SetupURL: s.registry.vault.SetupURL(needOf(record), caller.UserID),

@@ -16,7 +16,10 @@ type question struct {
 	withdraw context.CancelCauseFunc
 }
 
-var errWithdrawn = errors.New("the server withdrew its request")
+var (
+	errWithdrawn = errors.New("the server withdrew its request")
+	errCrowded   = wire.Errorf(wire.CodeInternal, "%d requests are already waiting for clients", maxAsides)
+)
 
 // question takes a request that a handshake server sent during a call to that call's client.
 func (r *relay) question(sent *call, m *wire.Message) {
@@ -27,20 +30,26 @@ func (r *relay) question(sent *call, m *wire.Message) {
 		return
 	}
 	if r.Client.Era == wire.Stateless {
-		sent.asked = append(sent.asked, m)
+		if len(sent.asked) < maxAsides {
+			sent.asked = append(sent.asked, m)
+		} else {
+			conn.answerLater(m.ID, nil, errCrowded)
+		}
 		return
 	}
 	// The question may really belong to another call of this client, so it outlives this call's result.
 	ctx, withdraw := context.WithCancelCause(conn.life)
 	conn.mu.Lock()
+	_, isRepeated := conn.questions[string(m.ID)]
 	crowded := len(conn.questions) >= maxAsides
-	if !crowded {
+	if !crowded && !isRepeated {
 		conn.questions[string(m.ID)] = question{sent.origin, sent.id, withdraw}
 	}
 	conn.mu.Unlock()
-	if crowded {
-		withdraw(nil)
-		conn.answerLater(m.ID, nil, wire.Errorf(wire.CodeInternal, "%d requests are already waiting for clients", maxAsides))
+	if crowded || isRepeated {
+		if withdraw(nil); !isRepeated { // A repeat gets the answer to the first.
+			conn.answerLater(m.ID, nil, errCrowded)
+		}
 		return
 	}
 	peer := r.Client.Peer

@@ -32,9 +32,14 @@ func newServer(registry *Registry, record store.Server) (*Server, error) {
 	s.record.Store(&record)
 	s.entry.Store(&tools.Entry{
 		ID: record.ID, Slug: record.Slug, Owner: ownerOf(&record), Source: s, Approval: approvalRules(&record), Settings: settingsOf(&record),
-		Connected: record.Enabled, Listing: sharedListing(&record, offer), UserListings: s.keptListings(&record),
+		MaxInFlight: maxInFlight(&record),
+		Connected:   record.Enabled, Listing: sharedListing(&record, offer), UserListings: s.keptListings(&record),
 	})
 	return s, nil
+}
+
+func maxInFlight(record *store.Server) int {
+	return cmp.Or(record.Location.MaxInFlight, tools.DefaultMaxInFlight)
 }
 
 // approvalRules fills in the default. A personal server needs none, since its user's client already asks.
@@ -105,7 +110,9 @@ func (s *Server) changeLocked(ctx context.Context, edit func(*store.Server) erro
 		return err
 	}
 	if s.record.Store(&record); !record.UpdatedAt.Equal(before.UpdatedAt) {
-		s.publish(0, "", func(entry *tools.Entry) { entry.Approval, entry.Settings = approvalRules(&record), settingsOf(&record) })
+		s.publish(0, "", func(entry *tools.Entry) {
+			entry.Approval, entry.Settings, entry.MaxInFlight = approvalRules(&record), settingsOf(&record), maxInFlight(&record)
+		})
 	}
 	emptied := len(record.Listing) == 0 && (len(before.Listing) > 0 || isPersonal(&record) != isPersonal(before))
 	if record.Enabled != before.Enabled || emptied {

@@ -215,7 +215,7 @@ func (r *Registry) Update(ctx context.Context, caller *tools.Caller, id string, 
 	}
 	save := s.disconnect
 	// These say nothing of how the server is reached.
-	if change == (api.ServerChange{Approval: change.Approval, ApprovalOverrides: change.ApprovalOverrides, AutoUpdate: change.AutoUpdate}) {
+	if change == (api.ServerChange{Approval: change.Approval, ApprovalOverrides: change.ApprovalOverrides, AutoUpdate: change.AutoUpdate, MaxInFlight: change.MaxInFlight}) {
 		save = s.change
 	} else if s.record.Load().Location.Provider != "" {
 		return api.Server{}, errProvided

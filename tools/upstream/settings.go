@@ -44,7 +44,7 @@ func newRecord(caller *tools.Caller, definition api.NewServer) (store.Server, er
 		Name: &definition.Name, EndpointURL: definition.EndpointURL, Command: definition.Command, Args: definition.Args,
 		Headers: definition.Headers, Env: definition.Env, Cwd: definition.Cwd, Shared: definition.Shared, Roots: definition.Roots,
 		Oauth: definition.Oauth, Approval: definition.Approval, ApprovalOverrides: definition.ApprovalOverrides,
-		IdleTimeout: definition.IdleTimeout, CallTimeout: definition.CallTimeout,
+		IdleTimeout: definition.IdleTimeout, CallTimeout: definition.CallTimeout, MaxInFlight: definition.MaxInFlight,
 	})
 	record.Location.OperatorURL = record.Location.OperatorURL && !definition.PublicOnly
 	return record, err
@@ -65,6 +65,7 @@ func applyChange(caller *tools.Caller, record *store.Server, change api.ServerCh
 	optional.Assign(&record.AutoUpdate, change.AutoUpdate)
 	optional.Assign(&record.IdleSeconds, change.IdleTimeout)
 	optional.Assign(&record.CallSeconds, change.CallTimeout)
+	optional.Assign(&record.Location.MaxInFlight, change.MaxInFlight)
 	optional.Assign(&record.Approval.Level, (*string)(change.Approval))
 	optional.Assign((*api.ApprovalOverrides)(&record.Approval.Overrides), change.ApprovalOverrides)
 	if err := tools.CheckName(record.Name); err != nil {

@@ -209,7 +209,7 @@ func (s *Service) createWorkspace(ctx context.Context, c call, in host.NewWorksp
 		}
 	})
 	if err != nil {
-		s.logger.Warn("a workspace's task cannot be started", "task", in.TaskID, "error", err)
+		s.logger.WarnContext(ctx, "a workspace's task cannot be started", "task", in.TaskID, "error", err)
 		created.Warnings = append(created.Warnings, "the task could not be moved to a started status")
 	}
 	return created, nil
