@@ -55,7 +55,7 @@ func (s *Server) admit(r *route) echo.MiddlewareFunc {
 				return r.refusal(err)
 			}
 			if more := len(a.Payload.Messages) - 1; more > 0 {
-				if err := s.limiter.Take(a.credential, more, header); err != nil {
+				if err := s.count(request, a.credential, more, header); err != nil {
 					return err
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/server/auth"
 	"github.com/toolyard-mcp/toolyard/server/oauth"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/replica"
 )
 
 // authorize returns a request's credential, once that is known to be good for the route and within its rate limit.
@@ -31,7 +32,7 @@ func (s *Server) authorize(request *http.Request, r *route, header http.Header) 
 		}
 		return nil, err
 	}
-	if err := s.limiter.Take(credential, 1, header); err != nil {
+	if err := s.count(request, credential, 1, header); err != nil {
 		return nil, err
 	}
 	switch {
@@ -43,6 +44,14 @@ func (s *Server) authorize(request *http.Request, r *route, header http.Header) 
 		return nil, tools.Errorf(tools.CodeForbidden, "an access token only calls tools").WithHint("Use a key with the scope %s.", r.scope)
 	}
 	return nil, tools.Errorf(tools.CodeForbidden, "this key lacks the scope %q", r.scope).WithHint("Run: toolyard key create --scopes %s", r.scope)
+}
+
+// count takes requests from a credential's rate limit, unless the replica that forwarded them has.
+func (s *Server) count(request *http.Request, credential *auth.Credential, requests int, header http.Header) error {
+	if s.catalog.Replicas != nil && request.Header[replica.Header] != nil {
+		return nil
+	}
+	return s.limiter.Take(credential, requests, header)
 }
 
 var quoteSafe = strings.NewReplacer(`"`, "%22", `\`, "%5C")

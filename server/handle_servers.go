@@ -111,6 +111,7 @@ func (s *Server) WatchServerProgress(ctx context.Context, request stubs.WatchSer
 	return direct(func(w http.ResponseWriter) error {
 		events, stop := s.servers.Watch(callerOf(ctx), request.ID)
 		defer stop()
+		elsewhere := s.progressElsewhere(ctx, request.ID)
 		heartbeat := time.NewTicker(heartbeatEvery)
 		defer heartbeat.Stop()
 		mcp.StartEventStream(w)
@@ -121,6 +122,7 @@ func (s *Server) WatchServerProgress(ctx context.Context, request stubs.WatchSer
 			}
 			select {
 			case event = <-events:
+			case event = <-elsewhere:
 			case now := <-heartbeat.C:
 				event = api.ProgressEvent{Type: api.ProgressEventTypeHeartbeat, Timestamp: now.UnixMilli()}
 			case <-ctx.Done():

@@ -30,6 +30,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/egress"
 	"github.com/toolyard-mcp/toolyard/tools/host"
 	"github.com/toolyard-mcp/toolyard/tools/personal"
+	"github.com/toolyard-mcp/toolyard/tools/replica"
 	"github.com/toolyard-mcp/toolyard/tools/rest"
 	"github.com/toolyard-mcp/toolyard/tools/upstream"
 	"github.com/toolyard-mcp/toolyard/tools/validate"
@@ -46,6 +47,10 @@ type Config struct {
 	URL *url.URL
 	// LocalHost is the address at which commands on the same machine reach it, if that is not loopback.
 	LocalHost string
+	// ReplicaURL is the origin at which other gateways on the same PostgreSQL reach this one. Nil means URL.
+	ReplicaURL *url.URL
+	// ReplicaLease is how long one of them may be silent before it counts as dead. Zero means the default.
+	ReplicaLease time.Duration
 	// AllowOrigins lists the web origins, besides the gateway's own, whose pages may call it.
 	AllowOrigins []string
 	// TrustedProxies are those whose X-Forwarded-For is believed.
@@ -109,6 +114,10 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	catalog := new(tools.Catalog)
+	catalog.Replicas, err = replica.Join(ctx, replica.Config{Store: config.Store, Logger: config.Logger, Address: cmp.Or(config.ReplicaURL, config.URL), Lease: config.ReplicaLease})
+	if err != nil {
+		return nil, err
+	}
 	s := &Server{
 		config: config, closing: make(chan struct{}), drained: make(chan struct{}),
 		auth: auth.New(config.Store), limiter: auth.NewLimiter(config.RateLimit), catalog: catalog,
@@ -148,7 +157,14 @@ func New(ctx context.Context, config Config) (*Server, error) {
 			Logger: config.Logger, Origin: config.URL.String(), ClientInfo: identity,
 		})
 	}
+	if err == nil {
+		if err = s.followReplicas(ctx); err != nil {
+			catalog.Replicas.StopFollowing()
+			s.servers.Close()
+		}
+	}
 	if err != nil {
+		catalog.Replicas.Leave()
 		s.gate.Log.Close()
 		s.webhook.Close()
 		return nil, err
@@ -200,6 +216,7 @@ func (s *Server) route(contract *openapi3.T) {
 	s.contract = sync.OnceValues(contract.MarshalJSON)
 	s.echo = echo.New()
 	s.echo.HTTPErrorHandler, s.echo.Binder, s.echo.IPExtractor = s.writeError, binder{}, clientAddresses(s.config.TrustedProxies)
+	s.routeReplicas()
 	s.echo.Pre(s.checkSite)
 	admission := map[string][]echo.MiddlewareFunc{}
 	for _, route := range routesOf(contract) {
@@ -207,6 +224,7 @@ func (s *Server) route(contract *openapi3.T) {
 			admission[route.id] = append(admission[route.id], s.speakOAuth(route))
 		}
 		admission[route.id] = append(admission[route.id], s.admit(route))
+		admission[route.id] = append(admission[route.id], s.amongReplicas(route)...)
 		if route.logged != nil {
 			admission[route.id] = append(admission[route.id], s.logChange(route))
 		}
@@ -230,6 +248,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	go idle.run(ctx)
 	var background sync.WaitGroup
 	background.Go(func() { s.sweep(ctx) })
+	background.Go(func() { s.limiter.Tell(ctx) })
 	background.Go(func() { s.work.Schedule(ctx) })
 	s.compositions.Resume()
 	web := &http.Server{
@@ -256,12 +275,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		_ = web.Shutdown(patience)
 	}
 	drain(drainLimit)
+	s.catalog.Replicas.StopFollowing()
 	s.compositions.Close(deadline)
 	close(s.drained)
 	s.servers.Close()
 	drain(time.Second) // For the errors of the calls that were cut off.
 	err = errors.Join(err, web.Close())
 	s.gate.Log.Close()
+	s.catalog.Replicas.Leave()
 	s.webhook.Close()
 	s.egress.Close()
 	return err

@@ -24,6 +24,10 @@ type CompositionRun struct {
 	FinishedAt *time.Time
 	// AwaitedUntil is set while the outcome is kept for a caller who was told to call again.
 	AwaitedUntil *time.Time
+	// The rest is for replicas. ReplicaID is the one that attends to the run. Equal calls have one CallKey, and
+	// join the run once it is Joinable.
+	ReplicaID, CallKey    string
+	Joinable, CancelAsked bool
 }
 
 type compositionRunPage struct {
@@ -50,8 +54,8 @@ func (s *Store) StageRunPage(ctx context.Context, run CompositionRun, number int
 	}
 	defer func() { _ = tx.Rollback() }() // It does nothing after a commit.
 	_, err = tx.ExecContext(ctx,
-		s.bind("INSERT INTO composition_runs (id, composition_id, user_id, organization_id, parent_id, version, status, started_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"),
-		run.ID, run.CompositionID, run.UserID, run.OrganizationID, run.ParentID, run.Version, run.Status, run.StartedAt)
+		s.bind("INSERT INTO composition_runs (id, composition_id, user_id, organization_id, parent_id, version, status, started_at, replica_id, call_key) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"),
+		run.ID, run.CompositionID, run.UserID, run.OrganizationID, run.ParentID, run.Version, run.Status, run.StartedAt, run.ReplicaID, run.CallKey)
 	if err == nil {
 		_, err = tx.ExecContext(ctx, s.bind(insertRunPage), run.ID, number, sealed)
 	}

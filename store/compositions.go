@@ -28,9 +28,9 @@ func (s *Store) SaveComposition(ctx context.Context, c Composition) error {
 	return s.db.WithContext(ctx).Save(&c).Error
 }
 
-// Compositions returns every composition.
-func (s *Store) Compositions(ctx context.Context) (all []Composition, err error) {
-	if err := s.db.WithContext(ctx).Find(&all).Error; err != nil {
+// Compositions returns every composition, or those with some ids.
+func (s *Store) Compositions(ctx context.Context, ids ...string) (all []Composition, err error) {
+	if err := s.db.WithContext(ctx).Scopes(only(ids)).Find(&all).Error; err != nil {
 		return nil, err
 	}
 	for i := range all {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -29,6 +30,8 @@ type Credentials struct {
 
 // SignIn is a user's tokens for one server, with what renewing them takes.
 type SignIn struct {
+	// ID tells one sign-in from the next. Renewing keeps it.
+	ID string `json:"id,omitzero"`
 	// URL is the server's, and the only one that the tokens go to.
 	URL          string         `json:"url"`
 	Resource     string         `json:"resource"`
@@ -78,8 +81,21 @@ func (s *Store) DeleteConnection(ctx context.Context, sourceID, userID string) e
 
 // Connections returns every connection.
 func (s *Store) Connections(ctx context.Context) ([]Connection, error) {
+	return s.findConnections(s.db.WithContext(ctx))
+}
+
+// Connection returns a user's connection to a source, or ErrNotFound.
+func (s *Store) Connection(ctx context.Context, sourceID, userID string) (Connection, error) {
+	found, err := s.findConnections(s.db.WithContext(ctx).Where("source_id = ? AND user_id = ?", sourceID, userID))
+	if len(found) == 0 {
+		return Connection{}, cmp.Or(err, ErrNotFound)
+	}
+	return found[0], nil
+}
+
+func (s *Store) findConnections(query *gorm.DB) ([]Connection, error) {
 	var rows []connectionRow
-	if err := s.db.WithContext(ctx).Find(&rows).Error; err != nil {
+	if err := query.Find(&rows).Error; err != nil {
 		return nil, err
 	}
 	connections := make([]Connection, len(rows))

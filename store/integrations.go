@@ -124,10 +124,10 @@ func (s *Store) DeleteIntegration(ctx context.Context, id string) error {
 	return deleteSource[integrationRow](s.db.WithContext(ctx), id)
 }
 
-// Integrations returns every integration, oldest first.
-func (s *Store) Integrations(ctx context.Context) ([]Integration, error) {
+// Integrations returns every integration, or those with some ids, oldest first.
+func (s *Store) Integrations(ctx context.Context, ids ...string) ([]Integration, error) {
 	var rows []integrationRow
-	if err := s.db.WithContext(ctx).Order("created_at").Find(&rows).Error; err != nil {
+	if err := s.db.WithContext(ctx).Scopes(only(ids)).Order("created_at").Find(&rows).Error; err != nil {
 		return nil, err
 	}
 	integrations := make([]Integration, len(rows))

@@ -17,6 +17,7 @@ var migrations = []*gormigrate.Migration{
 	{ID: "0006_call_log", Migrate: extendCallLog},
 	{ID: "0007_updates", Migrate: createUpdates},
 	{ID: "0008_compositions", Migrate: createCompositions},
+	{ID: "0010_replicas", Migrate: createReplicas},
 }
 
 func createFirstTables(db *gorm.DB) error {

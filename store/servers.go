@@ -83,10 +83,10 @@ func (s *Store) DeleteServer(ctx context.Context, id string) error {
 	return deleteSource[serverRow](s.db.WithContext(ctx), id)
 }
 
-// Servers returns every server, oldest first.
-func (s *Store) Servers(ctx context.Context) ([]Server, error) {
+// Servers returns every server, or those with some ids, oldest first.
+func (s *Store) Servers(ctx context.Context, ids ...string) ([]Server, error) {
 	var rows []serverRow
-	if err := s.db.WithContext(ctx).Order("created_at").Find(&rows).Error; err != nil {
+	if err := s.db.WithContext(ctx).Scopes(only(ids)).Order("created_at").Find(&rows).Error; err != nil {
 		return nil, err
 	}
 	servers := make([]Server, len(rows))

@@ -93,10 +93,12 @@ func (a *Approvals) change(ctx context.Context, id string, edit func(*store.Appr
 	_, err := a.Store.ChangeApproval(ctx, id, edit)
 	if err == nil {
 		err = a.reload(ctx)
-		close(*a.decided.Swap(new(make(chan struct{}))))
+		a.wake()
 	}
 	return err
 }
+
+func (a *Approvals) wake() { close(*a.decided.Swap(new(make(chan struct{})))) }
 
 // revisionOf stands for a source's settings and for one tool as it would run, even while its update waits.
 func (a *Approvals) revisionOf(entry *Entry, userID, tool string) string {
@@ -135,7 +137,7 @@ func (a *Approvals) Wait(ctx context.Context, id string) error {
 		held, err := a.Store.ApprovalState(ctx, id)
 		if errors.Is(err, store.ErrNotFound) || err == nil && (a.statusOf(held) != store.ApprovalPending || a.allows(allowance{held.UserID, held.SourceID, held.Tool, held.Revision})) {
 			return nil
-		} else if err != nil {
+		} else if err != nil && a.Catalog.Replicas == nil { // A database on another machine may be back soon.
 			return err
 		}
 		select {

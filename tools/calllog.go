@@ -71,11 +71,12 @@ func (l *CallLog) Close() {
 	l.done.Wait()
 }
 
+// nextID returns an id whose lowest bits are this replica's number, so that no other gives it out.
 func (l *CallLog) nextID(start time.Time) int64 {
 	for {
 		last := l.lastID.Load()
-		if id := max(last+1, store.CallID(start)); l.lastID.CompareAndSwap(last, id) {
-			return id
+		if id := max(last+store.CallIDStep, store.CallID(start)); l.lastID.CompareAndSwap(last, id) {
+			return id + l.catalog.Replicas.Number()
 		}
 	}
 }

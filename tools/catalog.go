@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools/replica"
 )
 
 // Entry is one source in the catalog. It does not change once it is published.
@@ -41,6 +42,8 @@ type Catalog struct {
 	// caller is shown. Set both, or neither, before the first use.
 	Builtin    *Entry
 	BuiltinFor func(*Caller) *Listing
+	// Replicas is the gateways that serve the same sources, or nil if there can be no other. Set it before the first use.
+	Replicas *replica.Set
 
 	current atomic.Pointer[snapshot]
 	naming  sync.Mutex

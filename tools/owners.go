@@ -89,8 +89,11 @@ func (c *Caller) Owners(filter Filter) (owners []Owner, err error) {
 // WithTakenSlugs calls add with the slugs of every source, of any kind, that someone may see beside the
 // owner's. No other source gets a slug until add has published its own and returned.
 func (c *Catalog) WithTakenSlugs(ctx context.Context, db *store.Store, owner Owner, add func(taken map[string]bool) error) error {
-	c.naming.Lock()
-	defer c.naming.Unlock()
+	unlock, err := c.lockNames(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	neighbours, err := db.Neighbours(ctx, string(owner))
 	if err != nil {
 		return err
@@ -106,9 +109,12 @@ func (c *Catalog) WithTakenSlugs(ctx context.Context, db *store.Store, owner Own
 
 // WithDistinctSlugs calls join unless one of a user's own sources has the slug of one of an organization's.
 // No source gets a slug meanwhile.
-func (c *Catalog) WithDistinctSlugs(userID, organizationID string, join func() error) error {
-	c.naming.Lock()
-	defer c.naming.Unlock()
+func (c *Catalog) WithDistinctSlugs(ctx context.Context, userID, organizationID string, join func() error) error {
+	unlock, err := c.lockNames(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	own := c.Owned(Owner(userID))
 	for _, shared := range c.Owned(Owner(organizationID)) {
 		if slices.ContainsFunc(own, func(entry *Entry) bool { return entry.Slug == shared.Slug }) {

@@ -17,3 +17,11 @@ func (c *Catalog) WithSlug(slug string) (ids []string) {
 	}
 	return ids
 }
+
+// SourceOf returns a source, whoever owns it, or nil once it is gone.
+func (c *Catalog) SourceOf(id string) Source {
+	if entry := c.snapshot().entries[id]; entry != nil {
+		return entry.Source
+	}
+	return nil
+}

@@ -29,15 +29,24 @@ type Toolsets struct {
 
 // Reload reads the stored toolsets into the catalog.
 func (t Toolsets) Reload(ctx context.Context) error {
-	return t.change(ctx, func() error { return nil })
+	t.Catalog.naming.Lock()
+	defer t.Catalog.naming.Unlock()
+	return t.reload(ctx)
 }
 
 func (t Toolsets) change(ctx context.Context, edit func() error) error {
-	t.Catalog.naming.Lock()
-	defer t.Catalog.naming.Unlock()
+	unlock, err := t.Catalog.lockNames(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	if err := edit(); err != nil {
 		return err
 	}
+	return t.reload(ctx)
+}
+
+func (t Toolsets) reload(ctx context.Context) error {
 	stored, err := t.Store.Toolsets(context.WithoutCancel(ctx))
 	if err == nil {
 		t.Catalog.publishToolsets(Map(stored, NewToolset))

@@ -79,7 +79,11 @@ func (a *Authenticator) Sweep(ctx context.Context) error {
 func (a *Authenticator) dropUnusedWindows() {
 	a.loading.Lock()
 	defer a.loading.Unlock()
-	a.windows.Clear()
+	for id, shared := range a.windows.Range {
+		if !shared.(*window).isOpen() {
+			a.windows.Delete(id)
+		}
+	}
 	for _, known := range a.known.Range {
 		a.windows.Store(known.(*Credential).Caller.CredentialID, known.(*Credential).window)
 	}

@@ -129,7 +129,7 @@ func (a *Accounts) join(ctx context.Context, joining store.Joining) (member stor
 		return member, err
 	}
 	defer func() { change.EndAs(member.UserID, err) }()
-	err = a.Catalog.WithDistinctSlugs(joining.User.ID, joining.OrganizationID, func() error {
+	err = a.Catalog.WithDistinctSlugs(ctx, joining.User.ID, joining.OrganizationID, func() error {
 		member, err = a.Store.Join(context.WithoutCancel(ctx), joining)
 		return err
 	})

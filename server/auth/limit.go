@@ -19,10 +19,25 @@ type window struct {
 	used int
 }
 
+// roll begins the next window if this one has ended. The caller holds mu.
+func (w *window) roll(now time.Time) {
+	if !now.Before(w.ends) {
+		w.ends, w.used = now.Add(windowLength), 0
+	}
+}
+
+func (w *window) isOpen() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return time.Now().Before(w.ends)
+}
+
 // Limiter allows each credential a number of requests a minute. It is safe for concurrent use.
 type Limiter struct {
 	limit                 int
 	limitText, policyText []string
+	// usage is nil without replicas.
+	usage *usage
 }
 
 // NewLimiter returns a limiter, which allows everything if the limit is zero.
@@ -38,20 +53,21 @@ func (l *Limiter) Take(credential *Credential, requests int, header http.Header)
 	}
 	now, w := time.Now(), credential.window
 	w.mu.Lock()
-	if !now.Before(w.ends) {
-		w.ends, w.used = now.Add(windowLength), 0
-	}
+	w.roll(now)
 	allowed := w.used+requests <= l.limit
 	if allowed {
 		w.used += requests
 	}
-	remaining, seconds := l.limit-w.used, int((w.ends.Sub(now)+time.Second-1)/time.Second)
+	remaining, seconds := max(l.limit-w.used, 0), int((w.ends.Sub(now)+time.Second-1)/time.Second)
 	w.mu.Unlock()
 
 	counts := []string{strconv.Itoa(remaining), strconv.Itoa(min(seconds, int(windowLength/time.Second)))}
 	header["Ratelimit-Limit"], header["Ratelimit-Policy"] = l.limitText, l.policyText
 	header["Ratelimit-Remaining"], header["Ratelimit-Reset"] = counts[:1:1], counts[1:]
 	if allowed {
+		if l.usage != nil {
+			l.usage.add(credential.Caller.CredentialID, requests)
+		}
 		return nil
 	}
 	header["Retry-After"] = counts[1:]

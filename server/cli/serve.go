@@ -32,6 +32,7 @@ type serveCommand struct {
 	webhookFlags
 	Listen         string         `env:"TOOLYARD_LISTEN" default:"${listen}" placeholder:"HOST:PORT" help:"Where to listen (default ${default})."`
 	PublicURL      string         `env:"TOOLYARD_PUBLIC_URL" placeholder:"URL" help:"The origin that clients use. Required off loopback."`
+	ReplicaURL     string         `env:"TOOLYARD_REPLICA_URL" placeholder:"URL" help:"The origin at which other replicas on the same PostgreSQL reach this one (default: where it listens)."`
 	AllowOrigin    []string       `env:"TOOLYARD_ALLOW_ORIGIN" placeholder:"ORIGIN" help:"Let web pages from this origin call the gateway."`
 	AllowPrivate   []netip.Prefix `env:"TOOLYARD_ALLOW_PRIVATE" placeholder:"CIDR" help:"Let anyone's URLs reach this private range, not only an operator's."`
 	TrustedProxies []proxyRange   `env:"TOOLYARD_TRUSTED_PROXIES" placeholder:"CIDR" help:"Believe X-Forwarded-For from proxies at these addresses."`
@@ -80,6 +81,9 @@ func (c *serveCommand) Run(ctx context.Context, t terminal, data dataDir) (err e
 		config.MachineName = machineName()
 	}
 
+	if config.ReplicaURL, err = c.replicaURL(ctx, config.Store, listener); err != nil {
+		return err
+	}
 	reach := profile{URL: local.String()}
 	if config.URL == nil {
 		config.URL = local

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/replica"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -32,7 +33,18 @@ type terms struct {
 }
 
 func (d *Dispatcher) newSessionID(x *Exchange, agreed terms) string {
-	return d.config.Sealer.Seal(append([]byte{byte(agreed.can)}, agreed.version...), bindingOf(x).purpose("session"))
+	return d.seal(append([]byte{byte(agreed.can)}, agreed.version...), bindingOf(x).purpose("session"))
+}
+
+// seal returns a token that any replica can open, and that names this one as where to send it.
+func (d *Dispatcher) seal(plain []byte, purpose string) string {
+	tag := d.config.Catalog.Replicas.Tag()
+	return tag + d.config.Sealer.Seal(plain, tag+purpose)
+}
+
+func (d *Dispatcher) open(token, purpose string) ([]byte, error) {
+	tag, sealed := replica.CutTag(token)
+	return d.config.Sealer.Open(sealed, tag+purpose)
 }
 
 // session is what the gateway remembers of a handshake client between its requests.
@@ -100,7 +112,7 @@ var errUnknownSession = &Fault{
 func (d *Dispatcher) session(x *Exchange, id string) (*session, error) {
 	known, ok := d.sessions.Load(id)
 	if !ok {
-		sealed, err := d.config.Sealer.Open(id, bindingOf(x).purpose("session"))
+		sealed, err := d.open(id, bindingOf(x).purpose("session"))
 		if err != nil {
 			return nil, errUnknownSession
 		}

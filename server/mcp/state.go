@@ -34,7 +34,7 @@ func (r *request) sealState(entry *tools.Entry, result wire.Object) wire.Object 
 		return result
 	}
 	plain := binary.BigEndian.AppendUint64(nil, uint64(time.Now().Add(stateLife).Unix()))
-	return result.With("requestState", wire.String(r.d.config.Sealer.Seal(append(plain, wire.Text(state)...), r.statePurpose(entry))))
+	return result.With("requestState", wire.String(r.d.seal(append(plain, wire.Text(state)...), r.statePurpose(entry))))
 }
 
 // openState returns the source's own requestState from a request, or "" if it has none.
@@ -43,7 +43,7 @@ func (r *request) openState(entry *tools.Entry) (string, error) {
 	if r.client.Era != wire.Stateless || sealed == nil || sealed.Kind() == 'n' {
 		return "", nil
 	}
-	plain, err := r.d.config.Sealer.Open(wire.Text(sealed), r.statePurpose(entry))
+	plain, err := r.d.open(wire.Text(sealed), r.statePurpose(entry))
 	if err != nil {
 		return "", wire.Errorf(wire.CodeInvalidParams, "the requestState was altered, or belongs to another request or caller")
 	}

@@ -28,7 +28,7 @@ func (d *Dispatcher) OpenStream(w http.ResponseWriter, x *Exchange) error {
 		return &Fault{Status: http.StatusMethodNotAllowed, Cause: wire.Errorf(wire.CodeInvalidRequest, "this revision has no GET stream; use %s", wire.Listen)}
 	}
 	// The HTTP+SSE transport: the stream is the session, and its first event says where to post.
-	s := d.remember(newSession(context.Background(), rand.Text(), x, terms{version: wire.AssumedVersion}), x.Caller)
+	s := d.remember(newSession(context.Background(), d.config.Catalog.Replicas.Tag()+rand.Text(), x, terms{version: wire.AssumedVersion}), x.Caller)
 	defer d.sessions.Delete(s.id)
 	defer s.end()
 	d.stream(s, newWriter(w, x), x, "event: endpoint\ndata: "+cmp.Or(x.PostPath, x.Request.URL.EscapedPath())+"?sessionId="+s.id+"\n\n")

@@ -8,7 +8,6 @@ package compose
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -105,20 +104,34 @@ func Open(ctx context.Context, config Config) (*Registry, error) {
 		return nil, err
 	}
 	for _, record := range records {
-		c := &composition{Composition: record}
-		if err = json.Unmarshal(c.Draft, &c.draft, wire.Lenient); err == nil && c.Version > 0 {
-			var content frozen
-			err = json.Unmarshal(c.Published, &content, wire.Lenient)
-			c.published = g.newVersion(c, c.Version, content)
-		}
-		if err == nil {
-			err = g.put(c, 0)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("load composition %s: %w", c.Slug, err)
+		if err := g.load(record, 0); err != nil {
+			return nil, err
 		}
 	}
-	return g, g.loadRuns(ctx)
+	if g.Catalog.Replicas != nil {
+		return g, nil // The runs may be another replica's.
+	}
+	ids, err := g.Store.OpenCompositionRuns(ctx)
+	if err == nil {
+		_, err = g.loadRuns(ctx, ids)
+	}
+	return g, err
+}
+
+func (g *Registry) load(record store.Composition, changed tools.KindSet) (err error) {
+	c := &composition{Composition: record}
+	if err = json.Unmarshal(c.Draft, &c.draft, wire.Lenient); err == nil && c.Version > 0 {
+		var content frozen
+		err = json.Unmarshal(c.Published, &content, wire.Lenient)
+		c.published = g.newVersion(c, c.Version, content)
+	}
+	if err == nil {
+		err = g.put(c, changed)
+	}
+	if err != nil {
+		return fmt.Errorf("load composition %s: %w", c.Slug, err)
+	}
+	return nil
 }
 
 func (g *Registry) put(c *composition, changed tools.KindSet) error {
@@ -167,7 +180,12 @@ func (g *Registry) seenBy(caller *tools.Caller) []*composition {
 }
 
 // change calls edit with a copy of a composition that the caller manages, while no one changes any.
-func (g *Registry) change(caller *tools.Caller, id string, edit func(*composition) error) (api.Composition, error) {
+func (g *Registry) change(ctx context.Context, caller *tools.Caller, id string, edit func(*composition) error) (api.Composition, error) {
+	endTurn, err := g.Catalog.Replicas.TakeTurn(ctx, "compositions")
+	if err != nil {
+		return api.Composition{}, err
+	}
+	defer endTurn()
 	g.changing.Lock()
 	defer g.changing.Unlock()
 	current, err := g.find(caller, id)
@@ -203,7 +221,7 @@ func (g *Registry) Create(ctx context.Context, caller *tools.Caller, definition 
 
 // Update changes a draft.
 func (g *Registry) Update(ctx context.Context, caller *tools.Caller, id string, change api.CompositionChange) (api.Composition, error) {
-	return g.change(caller, id, func(c *composition) error {
+	return g.change(ctx, caller, id, func(c *composition) error {
 		optional.Assign(&c.draft.Name, change.Name)
 		optional.Assign(&c.draft.Description, change.Description)
 		optional.Assign(&c.draft.Tags, change.Tags)
@@ -215,7 +233,7 @@ func (g *Registry) Update(ctx context.Context, caller *tools.Caller, id string, 
 
 // Publish checks a draft and makes it the next version. Runs under way keep the version that they began with.
 func (g *Registry) Publish(ctx context.Context, caller *tools.Caller, id string) (api.Composition, error) {
-	return g.change(caller, id, func(c *composition) (err error) {
+	return g.change(ctx, caller, id, func(c *composition) (err error) {
 		c.Version++
 		if c.published, err = g.freeze(caller, c, c.Version); err != nil {
 			return err
@@ -227,19 +245,26 @@ func (g *Registry) Publish(ctx context.Context, caller *tools.Caller, id string)
 
 // Delete removes a composition and its runs.
 func (g *Registry) Delete(ctx context.Context, caller *tools.Caller, id string) error {
-	_, err := g.change(caller, id, func(c *composition) error {
-		entry, err := c.entry()
-		if err = errors.Join(err, g.Store.DeleteComposition(context.WithoutCancel(ctx), id)); err != nil {
+	_, err := g.change(ctx, caller, id, func(c *composition) error {
+		if err := g.Store.DeleteComposition(context.WithoutCancel(ctx), id); err != nil {
 			return err
 		}
-		g.mu.Lock()
-		delete(g.byID, id)
-		g.mu.Unlock()
-		g.Catalog.Remove(entry)
-		g.discard("the composition was removed", func(r *run) bool { return r.version.id == id })
-		return nil
+		return g.remove(c)
 	})
 	return err
+}
+
+func (g *Registry) remove(c *composition) error {
+	entry, err := c.entry()
+	if err != nil {
+		return err
+	}
+	g.mu.Lock()
+	delete(g.byID, c.ID)
+	g.mu.Unlock()
+	g.Catalog.Remove(entry)
+	g.discard("the composition was removed", func(r *run) bool { return r.version.id == c.ID })
+	return nil
 }
 
 // Get returns one composition.

@@ -35,6 +35,8 @@ type run struct {
 	paused chan struct{}
 	// isDiscarded is set once its rows have been removed.
 	isDiscarded atomic.Bool
+	// isShared is set once other replicas know of its ticket, and isTakenOver once one of them attends to it.
+	isShared, isTakenOver atomic.Bool
 
 	// saving is taken before mu, and guards pages and isBroken.
 	saving   sync.Mutex
@@ -140,7 +142,7 @@ func (r *run) execute() {
 	r.mu.Lock()
 	end := r.ending
 	r.mu.Unlock()
-	if end == nil {
+	if end == nil || r.isAnothers() {
 		_ = r.save() // The gateway is stopping, and the cause of a failure is in its log.
 		return
 	}
@@ -217,7 +219,7 @@ func (r *run) approvals() (pending []api.CompositionApproval) {
 	r.mu.Lock()
 	for _, s := range r.steps {
 		if s.Status == waiting {
-			pending = append(pending, api.CompositionApproval{ID: s.ApprovalID, Tool: s.Tool, URL: r.registry.Gate.Approvals.Origin + tools.ApprovalPath + s.ApprovalID})
+			pending = append(pending, r.registry.approvalOf(s))
 		}
 	}
 	r.mu.Unlock()
@@ -228,11 +230,18 @@ func (r *run) approvals() (pending []api.CompositionApproval) {
 	return pending
 }
 
+func (g *Registry) approvalOf(s step) api.CompositionApproval {
+	return api.CompositionApproval{ID: s.ApprovalID, Tool: s.Tool, URL: g.Gate.Approvals.Origin + tools.ApprovalPath + s.ApprovalID}
+}
+
 func (r *run) show() api.CompositionRun {
 	pending := r.approvals()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	shown := r.present()
+	return whileWaiting(r.present(), pending)
+}
+
+func whileWaiting(shown api.CompositionRun, pending []api.CompositionApproval) api.CompositionRun {
 	if pending != nil && shown.FinishedAt == nil {
 		shown.Status, shown.Approvals = waiting, pending
 	}

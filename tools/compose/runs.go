@@ -25,6 +25,7 @@ func (g *Registry) begin(v *version, asked *tools.Caller, given start, within *n
 	record := store.CompositionRun{
 		ID: store.NewID("run"), CompositionID: v.id, UserID: caller.UserID, OrganizationID: caller.OrganizationID,
 		Version: v.number, Status: string(running), StartedAt: g.Store.Now(),
+		ReplicaID: g.Catalog.Replicas.ID(), CallKey: g.storedKey(v.id, given),
 	}
 	var parent *run
 	if within != nil {
@@ -62,7 +63,9 @@ func (g *Registry) forget(r *run) {
 	if delete(g.active, r.id); r.parent == nil {
 		g.open[r.record.UserID]--
 	}
-	if t := r.heldTicket(); t != nil {
+	if t := r.heldTicket(); t != nil && g.Catalog.Replicas != nil {
+		g.dropTicket(t) // Any replica may collect the outcome, so only the database knows whether one has.
+	} else if t != nil {
 		t.expires = r.record.AwaitedUntil
 	}
 }
@@ -79,36 +82,46 @@ func (g *Registry) activeRuns() []*run {
 	return slices.Collect(maps.Values(g.active))
 }
 
-// loadRuns reads the runs that the last process left unfinished or uncollected.
-func (g *Registry) loadRuns(ctx context.Context) error {
-	ids, err := g.Store.OpenCompositionRuns(ctx)
-	if err != nil {
-		return err
+// loadRuns reads runs that a process left unfinished or uncollected, all or none, and returns the unfinished.
+func (g *Registry) loadRuns(ctx context.Context, ids []string) (loaded []*run, _ error) {
+	histories, graphs := make([]history, len(ids)), make([]*frozen, len(ids))
+	for i, id := range ids {
+		var err error
+		if histories[i], graphs[i], err = g.readJournal(ctx, id); err != nil && !errors.Is(err, store.ErrNotFound) {
+			return nil, fmt.Errorf("load run %s: %w", id, err)
+		}
 	}
-	for _, id := range ids {
-		past, graph, err := g.readJournal(ctx, id)
-		if err != nil {
-			return fmt.Errorf("load run %s: %w", id, err)
+	for i, past := range histories {
+		c := g.composition(past.record.CompositionID)
+		if c == nil || past.pages == 0 || past.ending != nil && g.Catalog.Replicas != nil {
+			continue
 		}
 		record, given := past.record, past.start
 		if record.FinishedAt != nil {
 			key := keyOfCall(record.CompositionID, given.CredentialID, given.Input)
-			g.tickets[key] = append(g.tickets[key], &ticket{key: key, runID: id, expires: record.AwaitedUntil})
+			g.tickets[key] = append(g.tickets[key], &ticket{key: key, runID: record.ID, expires: record.AwaitedUntil})
 			continue
 		}
-		r := g.newRun(g.newVersion(g.byID[record.CompositionID], record.Version, *graph), past, g.active[record.ParentID])
+		r := g.newRun(g.newVersion(c, record.Version, *graphs[i]), past, g.run(record.ParentID))
 		r.rights.caller = &tools.Caller{
 			UserID: record.UserID, OrganizationID: record.OrganizationID, Scopes: []string{tools.ScopeMCP},
 			CredentialID: given.CredentialID, ToolsetID: given.ToolsetID, NoHosts: given.NoHosts, IsProgram: given.IsProgram,
 		}
+		g.mu.Lock()
 		g.remember(r)
+		g.mu.Unlock()
 		g.makeJoinable(r) // Its caller has had no answer.
+		loaded = append(loaded, r)
 	}
-	return nil
+	return loaded, nil
 }
 
 // Resume lets the stored runs go on. Call it once, when every source is in the catalog and before any request.
 func (g *Registry) Resume() {
+	if g.Catalog.Replicas != nil {
+		g.attend()
+		return
+	}
 	loaded := g.activeRuns()
 	for _, r := range loaded {
 		r.reviewSteps()
@@ -175,13 +188,13 @@ func (g *Registry) Runs(ctx context.Context, caller *tools.Caller, id string, li
 	}
 	records, err := g.Store.CompositionRuns(ctx, id, caller.UserID, cmp.Or(limit, keptRuns))
 	return tools.Map(records, func(record store.CompositionRun) api.CompositionRun {
-		shown := summary(record)
-		if r := g.run(record.ID); r != nil && record.FinishedAt == nil {
-			if shown.Approvals = r.approvals(); shown.Approvals != nil {
-				shown.Status = waiting
-			}
+		var pending []api.CompositionApproval
+		if r := g.run(record.ID); r != nil {
+			pending = r.approvals()
+		} else if record.FinishedAt == nil {
+			_, pending, _ = g.readStored(ctx, record.ID) // It is listed all the same.
 		}
-		return shown
+		return whileWaiting(summary(record), pending)
 	}), err
 }
 
@@ -193,14 +206,14 @@ func (g *Registry) GetRun(ctx context.Context, caller *tools.Caller, id, runID s
 	if r := g.run(runID); r != nil && r.version.id == id && r.isFor(caller) {
 		return r.show(), nil
 	}
-	past, _, err := g.readJournal(ctx, runID)
+	past, pending, err := g.readStored(ctx, runID)
 	if errors.Is(err, store.ErrNotFound) || err == nil && (past.record.CompositionID != id || past.record.UserID != caller.UserID) {
 		err = tools.NotFound("run", runID)
 	}
 	if err != nil {
 		return api.CompositionRun{}, err
 	}
-	return past.present(), nil
+	return whileWaiting(past.present(), pending), nil
 }
 
 func (r *run) isFor(caller *tools.Caller) bool {
@@ -209,13 +222,17 @@ func (r *run) isFor(caller *tools.Caller) bool {
 	return r.record.UserID == caller.UserID
 }
 
+const cancelledByUser = "its user cancelled it"
+
 // Cancel stops one of the caller's own runs, and returns it.
 func (g *Registry) Cancel(ctx context.Context, caller *tools.Caller, id, runID string) (api.CompositionRun, error) {
 	if r := g.run(runID); r != nil && r.version.id == id && r.isFor(caller) {
-		r.cancel("its user cancelled it")
+		r.cancel(cancelledByUser)
 		if err := r.await(ctx, false); err != nil {
 			return api.CompositionRun{}, err
 		}
+	} else if err := g.cancelStored(ctx, caller, id, runID); err != nil {
+		return api.CompositionRun{}, err
 	}
 	return g.GetRun(ctx, caller, id, runID)
 }

@@ -130,7 +130,7 @@ func (v *version) callAndWait(ctx context.Context, request *tools.Request, input
 		past, _, err := g.readJournal(ctx, joined.runID)
 		if errors.Is(err, store.ErrNotFound) {
 			g.collect(joined)
-			return wire.ErrorResult("The run " + joined.runID + " that this call would join has been removed."), nil
+			return runRemoved(joined.runID), nil
 		}
 		if err != nil {
 			return nil, err
@@ -141,6 +141,9 @@ func (v *version) callAndWait(ctx context.Context, request *tools.Request, input
 		return past.ending.reply(joined.runID), nil
 	}
 	if r == nil {
+		if reply, err = v.joinStored(ctx, request, input); reply != nil || err != nil {
+			return reply, err
+		}
 		if r, err = g.begin(v, request.Caller, start{Input: input, Joinable: true}, nil); err != nil {
 			return nil, err
 		}
@@ -177,6 +180,10 @@ func (r *run) await(ctx context.Context, untilPaused bool) error {
 		return ctx.Err()
 	}
 	return nil
+}
+
+func runRemoved(runID string) *wire.Message {
+	return wire.ErrorResult("The run " + runID + " that this call would join has been removed.")
 }
 
 func comeAgain(runID string, pending []api.CompositionApproval) *wire.Message {

@@ -36,6 +36,7 @@ func (v *version) keepOutcome() time.Duration {
 
 // makeJoinable has equal calls join a run, and reports whether they will.
 func (g *Registry) makeJoinable(r *run) bool {
+	defer r.shareTicket()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	r.mu.Lock()
@@ -82,14 +83,19 @@ func (g *Registry) depart(t *ticket) {
 func (g *Registry) collect(t *ticket) {
 	g.mu.Lock()
 	isFirst := slices.Contains(g.tickets[t.key], t)
-	if g.tickets[t.key] = slices.DeleteFunc(g.tickets[t.key], func(other *ticket) bool { return other == t }); len(g.tickets[t.key]) == 0 {
-		delete(g.tickets, t.key)
-	}
+	g.dropTicket(t)
 	g.mu.Unlock()
-	if !isFirst {
+	if !isFirst && g.Catalog.Replicas == nil {
 		return
 	}
 	if err := g.Store.CollectCompositionRun(context.Background(), t.runID); err != nil {
 		g.Logger.Error("a run cannot be marked as collected", "run", t.runID, "error", err)
+	}
+}
+
+// dropTicket needs g.mu.
+func (g *Registry) dropTicket(t *ticket) {
+	if g.tickets[t.key] = slices.DeleteFunc(g.tickets[t.key], func(other *ticket) bool { return other == t }); len(g.tickets[t.key]) == 0 {
+		delete(g.tickets, t.key)
 	}
 }

@@ -53,6 +53,8 @@ type Vault struct {
 	changing    sync.Mutex
 	// refused maps a key to the *store.Connection that its source last turned down.
 	refused sync.Map
+	// unheeded maps the key of a connection that another replica has changed to whether its credentials are others.
+	unheeded sync.Map
 }
 
 type key struct{ sourceID, userID string }
@@ -113,19 +115,22 @@ func (n Need) IsMet(connection *store.Connection) bool {
 // Change edits a user's connection and stores it. Edit must replace a map or a pointer that it changes, and
 // reports whether it changed anything. A connection with nothing in it is removed.
 func (v *Vault) Change(ctx context.Context, need Need, userID string, edit func(*store.Connection) bool) error {
-	v.changing.Lock()
-	defer v.changing.Unlock()
+	ctx = context.WithoutCancel(ctx)
+	unlock, err := v.lock(ctx, key{need.SourceID, userID})
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	next := *v.Of(need, userID)
 	if !edit(&next) {
 		return nil
 	}
-	ctx = context.WithoutCancel(ctx)
 	next.SourceID, next.UserID, next.Credentials.Destination = need.SourceID, userID, need.Destination
 	if given := next.Credentials; len(given.Secrets) == 0 && given.SignIn == nil && given.Scopes == nil {
 		v.connections.Delete(key{need.SourceID, userID})
 		return v.store.DeleteConnection(ctx, need.SourceID, userID)
 	}
-	err := v.store.SaveConnection(ctx, next)
+	err = v.store.SaveConnection(ctx, next)
 	if err == nil {
 		v.connections.Store(key{need.SourceID, userID}, &next)
 	}

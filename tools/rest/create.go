@@ -170,7 +170,7 @@ func mergeNotes(notes, more []api.ImportNote) []api.ImportNote {
 
 // Update changes the given fields of an integration.
 func (r *Registry) Update(ctx context.Context, caller *tools.Caller, id string, change api.IntegrationChange, brief bool) (shown api.Integration, err error) {
-	err = r.change(caller, id, func(in *slot, current *integration) error {
+	err = r.change(ctx, caller, id, func(in *slot, current *integration) error {
 		if change == (api.IntegrationChange{}) {
 			return tools.Invalid("body", "has no field to change")
 		}

@@ -14,7 +14,7 @@ import (
 
 // Refresh reads an integration's document again. A failure changes nothing.
 func (r *Registry) Refresh(ctx context.Context, caller *tools.Caller, id string) (outcome api.RefreshOutcome, err error) {
-	err = r.change(caller, id, func(in *slot, current *integration) error {
+	err = r.change(ctx, caller, id, func(in *slot, current *integration) error {
 		record := current.record
 		if record.Access.Spec.URL == "" {
 			return tools.Errorf(tools.CodeBadRequest, "%s has no specUrl to read again", record.Slug).WithHint("Add it again from its URL.")

@@ -61,21 +61,28 @@ func Open(ctx context.Context, config Config) (*Registry, error) {
 		return nil, err
 	}
 	for _, record := range records {
-		var endpoints []api.Endpoint
-		stored, err := r.store.IntegrationPart(ctx, record.ID, store.PartEndpoints)
-		if err == nil {
-			err = json.UnmarshalRead(stored, &endpoints, wire.Lenient)
-		}
-		var loaded *integration
-		if err == nil {
-			loaded, _, err = r.build(record, endpoints)
-		}
+		loaded, err := r.load(ctx, record)
 		if err != nil {
-			return nil, fmt.Errorf("load integration %s: %w", record.Slug, err)
+			return nil, err
 		}
 		r.publish(new(slot), loaded, 0)
 	}
 	return r, nil
+}
+
+func (r *Registry) load(ctx context.Context, record store.Integration) (loaded *integration, _ error) {
+	var endpoints []api.Endpoint
+	stored, err := r.store.IntegrationPart(ctx, record.ID, store.PartEndpoints)
+	if err == nil {
+		err = json.UnmarshalRead(stored, &endpoints, wire.Lenient)
+	}
+	if err == nil {
+		loaded, _, err = r.build(record, endpoints)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("load integration %s: %w", record.Slug, err)
+	}
+	return loaded, nil
 }
 
 // build makes a version, which takes the endpoints over.
@@ -111,6 +118,14 @@ func (r *Registry) publish(to *slot, n *integration, changed tools.KindSet) {
 	r.catalog.Publish(n.entry(), changed, "")
 }
 
+func (r *Registry) remove(from *slot, n *integration) {
+	from.current.Store(nil)
+	r.mu.Lock()
+	delete(r.byID, n.record.ID)
+	r.mu.Unlock()
+	r.catalog.Remove(n.entry())
+}
+
 // document returns an integration's stored document, or nil if it has none.
 func (r *Registry) document(ctx context.Context, id string) (api.RawSpec, error) {
 	stored, err := r.store.IntegrationPart(ctx, id, store.PartDocument)
@@ -143,11 +158,16 @@ func (r *Registry) findManaged(caller *tools.Caller, id string) (*slot, *integra
 }
 
 // change calls edit with the current version of an integration, while no one else changes it.
-func (r *Registry) change(caller *tools.Caller, id string, edit func(*slot, *integration) error) error {
+func (r *Registry) change(ctx context.Context, caller *tools.Caller, id string, edit func(*slot, *integration) error) error {
 	found, _, err := r.findManaged(caller, id)
 	if err != nil {
 		return err
 	}
+	endTurn, err := r.catalog.Replicas.TakeTurn(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer endTurn()
 	found.changing.Lock()
 	defer found.changing.Unlock()
 	if current := found.current.Load(); current != nil {
@@ -196,15 +216,11 @@ func (r *Registry) presentWhole(ctx context.Context, caller *tools.Caller, n *in
 
 // Delete removes an integration. One that is unknown counts as removed.
 func (r *Registry) Delete(ctx context.Context, caller *tools.Caller, id string) error {
-	err := r.change(caller, id, func(from *slot, n *integration) error {
+	err := r.change(ctx, caller, id, func(from *slot, n *integration) error {
 		if err := r.store.DeleteIntegration(context.WithoutCancel(ctx), id); err != nil {
 			return err
 		}
-		from.current.Store(nil)
-		r.mu.Lock()
-		delete(r.byID, id)
-		r.mu.Unlock()
-		r.catalog.Remove(n.entry())
+		r.remove(from, n)
 		return r.vault.Conform(ctx, personal.Need{SourceID: id})
 	})
 	if tools.HasCode(err, tools.CodeNotFound) {

@@ -96,7 +96,7 @@ func (r *Registry) Distrust(ctx context.Context, userID string) (err error) {
 		if _, ours := entry.Source.(*integration); !ours {
 			continue
 		}
-		err = errors.Join(err, r.change(&tools.Caller{UserID: userID}, entry.ID, func(in *slot, current *integration) error {
+		err = errors.Join(err, r.change(ctx, &tools.Caller{UserID: userID}, entry.ID, func(in *slot, current *integration) error {
 			record := current.record
 			access := &record.Access
 			if !access.Base.Operator && !access.Spec.Operator && !access.OperatorTokenURL {

@@ -51,13 +51,7 @@ func (s *Server) connect(ctx context.Context, caller *tools.Caller) error {
 		return err
 	}
 	s.changing.Lock()
-	s.mu.Lock()
-	if !s.enabled {
-		s.stderr.clear()
-		s.rehomeSubscribers()
-	}
-	s.enabled = !s.removed
-	s.mu.Unlock()
+	s.enable()
 	s.changing.Unlock()
 
 	failure := s.discover(ctx, caller)
@@ -74,6 +68,18 @@ func (s *Server) connect(ctx context.Context, caller *tools.Caller) error {
 		s.halt()
 	}
 	return errors.Join(err, failure)
+}
+
+// enable lets lanes run, and reports whether they may. The caller holds changing.
+func (s *Server) enable() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.enabled {
+		s.stderr.clear()
+		s.rehomeSubscribers()
+	}
+	s.enabled = !s.removed && !s.registry.closed.Load()
+	return s.enabled
 }
 
 // discover reads all lists now, whatever back-off is pending. It runs to its end even if the caller leaves.

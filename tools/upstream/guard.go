@@ -54,11 +54,19 @@ func (g *guard) renew(ctx context.Context, stale string) error {
 	registry, done := g.server.registry, make(chan error, 1)
 	registry.running.Go(func() {
 		_, err, _ := g.server.renewals.Do(g.user, func() (any, error) {
+			ctx := context.WithoutCancel(ctx)
+			unlock, err := registry.catalog.Replicas.Lock(ctx, "renewal "+g.record.ID+" "+g.user)
+			if err != nil {
+				return nil, err
+			}
+			defer unlock()
+			if err := registry.vault.Refresh(ctx, g.record.ID, g.user); err != nil {
+				return nil, err
+			}
 			current := g.signIn()
 			if current == nil || current.AccessToken != stale {
 				return nil, nil
 			}
-			ctx := context.WithoutCancel(ctx)
 			client, _ := registry.authorityClient(g.record.Location)
 			renewed, err := signin.Renew(ctx, client, *current)
 			if err != nil {

@@ -57,15 +57,7 @@ func (s *Server) valuesFor(record *store.Server, user string) (map[string]string
 // Reconnect implements personal.Source.
 func (s *Server) Reconnect(ctx context.Context, caller *tools.Caller) error {
 	s.changing.Lock()
-	s.mu.Lock()
-	for _, l := range s.lanes {
-		if l.key.user == caller.UserID {
-			l.stop()
-			l.tend()
-		}
-	}
-	enabled := s.enabled
-	s.mu.Unlock()
+	enabled := s.stopLanesOf(caller.UserID)
 	if !s.removed && s.entry.Load().UserListings[caller.UserID] != nil {
 		s.publishFor(caller.UserID, tools.AllKinds, nil)
 	}
@@ -75,6 +67,19 @@ func (s *Server) Reconnect(ctx context.Context, caller *tools.Caller) error {
 		return err
 	}
 	return s.readListsFor(ctx, caller)
+}
+
+// stopLanesOf ends what runs with a user's credentials, and reports whether lanes may run.
+func (s *Server) stopLanesOf(user string) (enabled bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.lanes {
+		if l.key.user == user {
+			l.stop()
+			l.tend()
+		}
+	}
+	return s.enabled
 }
 
 // isSetUp reports whether a server asks for personal credentials and has the caller's.

@@ -23,6 +23,7 @@ var errRemoved = tools.Errorf(tools.CodeNotFound, "the server has been removed")
 
 func newServer(registry *Registry, record store.Server) (*Server, error) {
 	s := &Server{registry: registry, enabled: record.Enabled, lanes: map[laneKey]*lane{}, conns: map[*conn]chan struct{}{}}
+	s.changing.server = s
 	var offer tools.Offer
 	if len(record.Listing) > 0 {
 		if err := json.Unmarshal(record.Listing, &offer, wire.Lenient); err != nil {
@@ -71,7 +72,7 @@ func (s *Server) resume() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if record.Failing {
-		s.failure, s.failedAt = errors.New("it was failing when the gateway stopped, and is being tried again"), time.Now()
+		s.failure, s.failedAt = errors.New("it was failing when it was last tried, and is being tried again"), time.Now()
 	}
 	s.lane(laneKey{}).tend()
 }
@@ -86,6 +87,8 @@ func (s *Server) change(ctx context.Context, edit func(*store.Server) error) err
 func (s *Server) changeLocked(ctx context.Context, edit func(*store.Server) error) error {
 	if s.removed {
 		return errRemoved
+	} else if s.changing.failure != nil {
+		return s.changing.failure
 	}
 	before := s.record.Load()
 	record := *before

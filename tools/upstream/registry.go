@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
@@ -48,6 +49,9 @@ type Registry struct {
 	clientInfo wire.Value
 	// running counts the goroutines that hold a child, a session or the store.
 	running sync.WaitGroup
+	closed  atomic.Bool
+	// registering is held from storing or reading a new server until it is in servers.
+	registering sync.Mutex
 
 	mu      sync.Mutex
 	servers map[string]*Server
@@ -81,6 +85,7 @@ func Open(ctx context.Context, config Config) (*Registry, error) {
 
 // Close stops every child and session and waits for them. Servers stay connected for the next start.
 func (r *Registry) Close() {
+	r.closed.Store(true)
 	for _, s := range r.all() {
 		s.halt()
 	}
@@ -186,6 +191,8 @@ func (r *Registry) register(ctx context.Context, record store.Server, taken map[
 	if err != nil || dryRun {
 		return s, err
 	}
+	r.registering.Lock()
+	defer r.registering.Unlock()
 	if err := r.store.SaveServer(context.WithoutCancel(ctx), record); err != nil {
 		return nil, err
 	}
@@ -228,13 +235,19 @@ func (r *Registry) Delete(ctx context.Context, caller *tools.Caller, id string) 
 	if err := r.store.DeleteServer(context.WithoutCancel(ctx), id); err != nil {
 		return err
 	}
+	s.remove()()
+	return r.vault.Conform(ctx, personal.Need{SourceID: id})
+}
+
+// remove forgets a server whose row is gone, and halts it. The caller holds changing.
+func (s *Server) remove() (wait func()) {
+	r := s.registry
 	s.removed = true
 	r.mu.Lock()
-	delete(r.servers, id)
+	delete(r.servers, s.record.Load().ID)
 	r.mu.Unlock()
 	r.catalog.Remove(s.entry.Load())
-	s.halt()()
-	return r.vault.Conform(ctx, personal.Need{SourceID: id})
+	return s.halt()
 }
 
 // Distrust takes an operator's trust from a user's personal servers: programs stop, and URLs count as anyone's.

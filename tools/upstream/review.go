@@ -54,7 +54,18 @@ func (r review) waitsFor(name string) api.ToolChangeKind {
 
 // loadReviews puts the stored listings under review. It comes before the server enters the catalog.
 func (s *Server) loadReviews(ctx context.Context) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if _, err := s.readReviews(ctx); err != nil {
+		return err
+	}
+	return s.reviewAllAgain()
+}
+
+// readReviews takes in the stored reviews, and reports whether other tools are accepted than were.
+func (s *Server) readReviews(ctx context.Context) (differ bool, err error) {
 	stored, waiting, err := s.registry.store.Reviews(ctx, s.record.Load().ID)
+	read := map[string]review{}
 	for _, each := range stored {
 		var state review
 		err = errors.Join(err, json.Unmarshal(each.Accepted, &state.accepted, wire.Lenient))
@@ -62,14 +73,23 @@ func (s *Server) loadReviews(ctx context.Context) error {
 			state.waiting = waiting[i]
 			err = errors.Join(err, json.Unmarshal(state.waiting.Changes, &state.changes, wire.Lenient))
 		}
-		s.reviews.byUser.Store(each.UserID, state)
+		read[each.UserID] = state
 	}
 	if err != nil {
-		return err
+		return false, err
 	}
-	s.changing.Lock()
-	defer s.changing.Unlock()
-	return s.reviewAllAgain()
+	for user := range s.reviews.byUser.Range {
+		if _, kept := read[user.(string)]; !kept {
+			differ = true
+			s.reviews.byUser.Delete(user)
+		}
+	}
+	for user, state := range read {
+		before := s.reviews.of(user).accepted
+		differ = differ || before == nil || !maps.EqualFunc(before, state.accepted, wire.Equivalent)
+		s.reviews.byUser.Store(user, state)
+	}
+	return differ, nil
 }
 
 // review records what has changed in a list that was read, and returns what clients get of it.
@@ -190,7 +210,9 @@ func (s *Server) newUpdate(user string, changes []api.ToolChange) store.Update {
 
 // saveReview stores a review, with any updates that were applied on the way to it, and then makes it current.
 func (s *Server) saveReview(user string, next review, updates ...store.Update) error {
-	if next.waiting.ID != "" {
+	if s.changing.failure != nil {
+		return s.changing.failure
+	} else if next.waiting.ID != "" {
 		updates = append(updates, next.waiting)
 	}
 	stored := store.Review{ServerID: s.record.Load().ID, UserID: user, Accepted: wire.Marshal(next.accepted)}

@@ -33,7 +33,7 @@ type Server struct {
 	// record and entry are replaced whole, by whoever holds changing.
 	record   atomic.Pointer[store.Server]
 	entry    atomic.Pointer[tools.Entry]
-	changing sync.Mutex
+	changing changeLock
 	removed  bool
 
 	// sessionless is set if the server is remote and its handshake gives out no session.

@@ -77,7 +77,7 @@ func (r *Registry) BeginSignIn(ctx context.Context, caller *tools.Caller, id str
 	var page string
 	state := rand.Text()
 	page, attempt.Attempt = authority.Begin(client, r.origin, state)
-	attempt.SignIn.URL = location.URL
+	attempt.SignIn.ID, attempt.SignIn.URL = rand.Text(), location.URL
 	return page, attempts.Put(ctx, r.store, caller.UserID+" "+state, attempt, signInPatience)
 }
 

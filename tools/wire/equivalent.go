@@ -20,3 +20,6 @@ func Normalized(value Value) Value {
 func Equivalent(a, b Value) bool {
 	return bytes.Equal(a, b) || a != nil && b != nil && bytes.Equal(Normalized(a), Normalized(b))
 }
+
+// EncodeAlike reports whether two values have the same JSON, as a value and its stored copy do.
+func EncodeAlike[T any](a, b T) bool { return Equivalent(Marshal(a), Marshal(b)) }

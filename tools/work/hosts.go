@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
@@ -24,11 +25,6 @@ import (
 // hostPatience is how long a host has for any operation. It still ends before clients give up at 60 seconds.
 const hostPatience = host.LongestWait + 10*time.Second
 
-// runner is a *host.Machine or a *link.Link.
-type runner interface {
-	Do(ctx context.Context, call host.Call, operation string, input wire.Value) (wire.Value, error)
-}
-
 // Hosts knows the hosts and who may use each. It is safe for concurrent use.
 type Hosts struct {
 	store   *store.Store
@@ -41,6 +37,8 @@ type Hosts struct {
 	changing sync.Mutex
 	// links maps a host's id to its *link.Link while it is online.
 	links sync.Map
+	// holders maps a host's id to that of the replica that reaches it. Without replicas it stays nil.
+	holders atomic.Pointer[map[string]string]
 	// unswept holds the ids of the hosts that may have runs of which the gateway keeps no record.
 	unswept sync.Map
 }
@@ -50,7 +48,7 @@ type hostIndex map[string][]store.Host
 
 // Reload reads the hosts, as after a member's removal, and gives the gateway's own machine to the first operator.
 func (h *Hosts) Reload(ctx context.Context) error {
-	return h.change(ctx, func() error {
+	return h.refresh(ctx, func() error {
 		if h.machine == nil {
 			return nil
 		}
@@ -77,20 +75,30 @@ func newHostID() string {
 	return hex.EncodeToString(random)
 }
 
-// change edits the stored hosts, makes them current, and tells those who have gained their first or lost their last.
+// change is refresh for an edit that starts from what is in memory.
 func (h *Hosts) change(ctx context.Context, edit func() error) error {
+	endTurn, err := h.catalog.Replicas.TakeTurn(ctx, "hosts")
+	if err != nil {
+		return err
+	}
+	defer endTurn()
+	return h.refresh(ctx, edit)
+}
+
+// refresh edits the stored hosts, makes them current, and tells those who have gained their first or lost their last.
+func (h *Hosts) refresh(ctx context.Context, edit func() error) error {
 	h.changing.Lock()
 	defer h.changing.Unlock()
 	if err := edit(); err != nil {
 		return err
 	}
 	stored, err := h.store.Hosts(context.WithoutCancel(ctx))
-	if err != nil {
+	if err = cmp.Or(err, h.readLinks(context.WithoutCancel(ctx))); err != nil {
 		return err
 	}
 	next := hostIndex{}
 	for _, each := range stored {
-		if each.Local && h.machine == nil {
+		if each.Local && h.machine == nil && h.holder(each.ID) == "" {
 			continue
 		}
 		if next[each.UserID] = append(next[each.UserID], each); each.Shared {
@@ -146,7 +154,14 @@ func (h *Hosts) choose(caller *tools.Caller, id string) (store.Host, error) {
 }
 
 // runner returns nil for a host that is offline.
-func (h *Hosts) runner(record store.Host) runner {
+func (h *Hosts) runner(record store.Host) link.Runner {
+	if relay := h.relay(record.ID); relay != nil {
+		return relay
+	}
+	return h.ownRunner(record)
+}
+
+func (h *Hosts) ownRunner(record store.Host) link.Runner {
 	if record.Local && h.machine != nil {
 		return h.machine
 	} else if linked, ok := h.links.Load(record.ID); ok {
@@ -157,7 +172,7 @@ func (h *Hosts) runner(record store.Host) runner {
 
 // CheckVacant refuses a host's new link while its old one answers, as that of a cloned machine would.
 func (h *Hosts) CheckVacant(id string) error {
-	if old, had := h.links.Load(id); had && old.(*link.Link).Answers() {
+	if old, had := h.links.Load(id); had && old.(*link.Link).Answers() || h.answersElsewhere(id) {
 		return tools.Errorf(tools.CodeConflict, "another machine is connected with this host's credential").WithHint("Give each its own: toolyard host add NAME")
 	}
 	return nil
@@ -169,6 +184,7 @@ func (h *Hosts) Serve(id string, linked *link.Link, revoked, closing <-chan stru
 	if old, had := h.links.Swap(id, linked); had {
 		old.(*link.Link).Close()
 	}
+	defer h.shareLink(id)()
 	h.unswept.Store(id, true)
 	select {
 	case <-linked.Lost():

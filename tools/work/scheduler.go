@@ -38,7 +38,7 @@ func (s *Service) Schedule(ctx context.Context) {
 		ids, err := s.store.BusyAutomations(ctx)
 		s.report(ctx, err)
 		for _, id := range ids {
-			begin(id, s.tend)
+			begin(id, s.tendAlone)
 		}
 		for id := range s.Hosts.unswept.Range {
 			begin(id.(string), s.sweep)

@@ -16,7 +16,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/yamux"
 
-	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/host"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
@@ -110,15 +109,5 @@ func (d Dialer) answer(ctx context.Context, stream net.Conn) {
 		_, _ = io.Copy(io.Discard, stream)
 		cancel()
 	}()
-	var sending sync.Mutex
-	tell := func(message report) {
-		sending.Lock()
-		defer sending.Unlock()
-		_ = send(stream, message) // The gateway sees a broken stream for itself.
-	}
-	asked.Call.Progress = func(message string) { tell(report{Progress: message}) }
-	result, err := d.Machine.Do(ctx, asked.Call, asked.Operation, asked.Input)
-	if failure, _ := errors.AsType[*tools.Error](err); err == nil || ctx.Err() == nil {
-		tell(report{Result: result, Failure: failure})
-	}
+	perform(ctx, d.Machine, asked, stream)
 }

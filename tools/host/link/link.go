@@ -13,7 +13,6 @@ import (
 
 	"github.com/coder/websocket"
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/yamux"
 
 	"github.com/toolyard-mcp/toolyard/tools"
@@ -107,21 +106,9 @@ func (l *Link) Do(ctx context.Context, call host.Call, operation string, input w
 	}
 	defer stream.Close()
 	defer context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Unix(1, 0)) })()
-	reports := jsontext.NewDecoder(io.LimitReader(stream, wire.MaxMessage), wire.Lenient)
-	for err = send(stream, request{operation, call, input}); err == nil; {
-		var next report
-		switch err = json.UnmarshalDecode(reports, &next); {
-		case err != nil:
-		case next.Failure != nil:
-			return nil, next.Failure
-		case next.Result != nil:
-			return next.Result, nil
-		default:
-			call.Progress(next.Progress)
-		}
+	var last report
+	if err = send(stream, request{operation, call, input}); err == nil {
+		last, err = receive(stream, call)
 	}
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	return nil, ErrLost
+	return outcome(ctx, last, err)
 }
