@@ -20,7 +20,7 @@ tasks:
   lint:
     desc: Run go vet and golangci-lint on all code, tests included
     cmds:
-      - go vet -tags e2e ./...
+      - go vet -tags e2e,faults ./...
       - .ci/tool golangci-lint run {{.CLI_ARGS}}
 
   test:
@@ -34,6 +34,12 @@ tasks:
       - npm ci --ignore-scripts --prefer-offline --no-audit --no-fund
       # The test cache cannot see the sources of the binary that these tests build.
       - go test -tags e2e -count=1 . {{.CLI_ARGS}}
+
+  faults:
+    desc: Kill and restart things around the built binary (needs Node 22 or later, PostgreSQL's server and nginx)
+    cmds:
+      - npm ci --prefix server/e2e --ignore-scripts --prefer-offline --no-audit --no-fund
+      - go test -tags faults -count=1 -v ./server/faults {{.CLI_ARGS}}
 
   bench:
     desc: Compare the gateway's CPU time per call with a bare relay's (task bench -- -h)

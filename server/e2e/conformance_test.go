@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,7 +17,7 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	for revision, scenarios := range map[string]int{handshakeRevision: 30, statelessRevision: 37} {
+	for revision, scenarios := range rig.ScoredScenarios {
 		for _, transport := range []string{"stdio", "http"} {
 			t.Run(revision+"/"+transport, func(t *testing.T) {
 				t.Parallel()
@@ -38,7 +37,7 @@ func TestConformance(t *testing.T) {
 				suite := rig.Command(t.Context(), fromNPM("conformance"), "server", "--url", front+"/mcp/servers/"+id, "--requirements", revision)
 				suite.Dir = t.TempDir()
 				output, err := rig.Output(suite)
-				passed, failed := scoredScenarios(output)
+				passed, failed := rig.Scored(output)
 				if err != nil || len(passed) != scenarios || len(failed) > 0 {
 					t.Fatalf("%d of %d scored scenarios passed; failed: %q\n%v\n%s", len(passed), scenarios, failed, err, output)
 				}
@@ -72,7 +71,7 @@ func TestAuthorizationConformance(t *testing.T) {
 		}
 	}
 	err = suite.Wait()
-	passed, failed := scoredScenarios(output.String())
+	passed, failed := rig.Scored(output.String())
 	if want := []string{"authorization-server-metadata-endpoint", "authorization-code-grant"}; err != nil || !slices.Equal(passed, want) || len(failed) > 0 {
 		t.Fatalf("passed: %q; failed: %q\n%v\n%s", passed, failed, err, &output)
 	}
@@ -84,30 +83,4 @@ func freePort(t *testing.T) string {
 	check(t, err)
 	defer probe.Close()
 	return strconv.Itoa(probe.Addr().(*net.TCPAddr).Port)
-}
-
-var (
-	scenarioLine = regexp.MustCompile(`(?m)^\S+ (\S+): (\d+) passed, (\d+) failed`)
-	unscoredLine = regexp.MustCompile(`(?m)^ +\S+ (\S+) \(`)
-)
-
-// scoredScenarios reads the suite's summary, which lists every scenario and then those that it does not score.
-// A scenario that made no check has not passed.
-func scoredScenarios(output string) (passed, failed []string) {
-	_, summary, _ := strings.Cut(output, "=== SUMMARY ===")
-	all, rest, _ := strings.Cut(summary, "Not scored for")
-	unscored := map[string]bool{}
-	for _, match := range unscoredLine.FindAllStringSubmatch(rest, -1) {
-		unscored[match[1]] = true
-	}
-	for _, match := range scenarioLine.FindAllStringSubmatch(all, -1) {
-		switch name, good, bad := match[1], match[2], match[3]; {
-		case unscored[name]:
-		case good != "0" && bad == "0":
-			passed = append(passed, name)
-		default:
-			failed = append(failed, name)
-		}
-	}
-	return passed, failed
 }

@@ -18,7 +18,6 @@ import (
 )
 
 const (
-	conformanceServer = "github.com/modelcontextprotocol/go-sdk/conformance/everything-server"
 	// patience bounds every wait. Only a failing test waits it out.
 	patience = 30 * time.Second
 )
@@ -50,7 +49,7 @@ func runTests(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(builtDir) }()
-	if err := rig.Build(ctx, builtDir, rig.Toolyard, rig.Mcpload, conformanceServer); err != nil {
+	if err := rig.Build(ctx, builtDir, rig.Toolyard, rig.Mcpload, rig.ConformanceServer); err != nil {
 		return err
 	}
 	m.Run() // Its status becomes the process's once TestMain returns.

@@ -29,14 +29,16 @@ type Gateway struct {
 // StartGateway serves a data directory with the given toolyard binary, and returns once it answers.
 // Env adds to its environment.
 func StartGateway(ctx context.Context, binary, data string, env ...string) (*Gateway, error) {
-	key, err := Output(Command(ctx, binary, "key", "create", "--data", data, "--scopes", "mcp,manage"))
+	create := Command(ctx, binary, "key", "create", "--data", data, "--scopes", "mcp,manage")
+	create.Env = append(create.Env, env...)
+	key, err := Output(create)
 	if err != nil {
 		return nil, err
 	}
 	server, err := Start(func(address string) *exec.Cmd {
 		// Only Stop ends it, so that its clients can leave first.
-		serve := Command(context.WithoutCancel(ctx), binary, "serve", "--offline", "--data", data, "--listen", address, "--rate-limit", strconv.Itoa(rateLimit))
-		serve.Env = append(serve.Env, env...)
+		serve := Command(context.WithoutCancel(ctx), binary, "serve", "--offline", "--data", data, "--listen", address)
+		serve.Env = append(append(serve.Env, "TOOLYARD_RATE_LIMIT="+strconv.Itoa(rateLimit)), env...)
 		return serve
 	})
 	if err != nil {
