@@ -95,11 +95,13 @@ func TestAHostIsReachedThroughAnyReplica(t *testing.T) {
 	a.Refused("terminals_list", `{"workspaceId":"none"}`, "NOT_FOUND")
 	a.WithKey(h.Credential).Do("GET", "/api/host-link", "", "Upgrade", "websocket").Want(409)
 
+	workspaces := func() int { return len(Decode[struct{ Result []struct{} }](a.Use("workspaces_list", "{}")).Result) }
+	before := workspaces()
 	id, _ := n.create("say All good", "")
 	a.Pass(time.Hour)
 	n.await(id, "succeeded")
-	if workspaces := Decode[struct{ Result []struct{} }](a.Use("workspaces_list", "{}")).Result; len(workspaces) != 1 {
-		t.Errorf("one slot made %d workspaces", len(workspaces))
+	if made := workspaces() - before; made != 1 {
+		t.Errorf("one slot made %d workspaces", made)
 	}
 	Check(t, h.Disconnect())
 	Eventually(t, "the host is offline for the other replica", func() bool { return strings.Contains(a.Call("projects_list", "{}").Body, "is offline") })

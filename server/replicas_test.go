@@ -90,7 +90,7 @@ func TestReplicasShareEverySource(t *testing.T) {
 	first, second := NewAPI(t, nil), NewAPI(t, nil)
 	till := "/api/openapi/integrations/" + a.Import("till", `"baseUrl":"`+first.URL+`",`+tillEndpoints).ID
 	b.Call("till__balance", "{}").Want(200)
-	b.Do("PATCH", till, `{"baseUrl":"`+second.URL+`"}`).Want(200)
+	b.Do("PUT", till, `{"baseUrl":"`+second.URL+`"}`).Want(200)
 	a.Call("till__balance", "{}").Want(200)
 	wantRequests(t, first, "GET /balance")
 	wantRequests(t, second, "GET /balance")
@@ -146,7 +146,7 @@ func TestReplicasShareReviews(t *testing.T) {
 	up.offer(described("reply", "second words"))
 	b.Do("POST", up.path()+"/discover", "").Want(200)
 	listedTools(b.User).Want(200, "first words").Lacks("second words")
-	update := wantWaiting(t, b.User, "reply changed")
+	update := wantWaiting(t, b.User, "reply description_changed")
 	if applied := inTurn(4, a.User, b.User, func(u *User) Reply { return applyUpdate(u, update.ID) }); countStatus(applied, 200) != 1 {
 		t.Errorf("an update was applied %d times", countStatus(applied, 200))
 	}

@@ -43,9 +43,25 @@ type Gateway struct {
 // Start runs a gateway on an empty data directory until the test ends.
 func Start(t testing.TB, options ...func(*server.Config)) *Gateway {
 	t.Helper()
-	g := &Gateway{t: t, Dir: t.TempDir(), options: options}
-	g.Location = NewDatabase(t, g.Dir)
+	return startAt(t, NewDatabase(t, t.TempDir()), options)
+}
+
+// StartOn is Start on a PostgreSQL database of the test's choice.
+func StartOn(t testing.TB, database string, options ...func(*server.Config)) *Gateway {
+	t.Helper()
+	return startAt(t, store.Config{Dir: t.TempDir(), Database: database, SecretKey: pgtest.SecretKey}, options)
+}
+
+func startAt(t testing.TB, location store.Config, options []func(*server.Config)) *Gateway {
+	g := &Gateway{t: t, Dir: location.Dir, Location: location, options: options}
 	g.Location.Clock = func() time.Time { return time.Now().Add(time.Duration(g.ahead.Load())) }
+	g.open()
+	g.User = g.userFor(Must(g.Store.EnsureOperator(t.Context())), tools.ScopeMCP, tools.ScopeManage)
+	return g
+}
+
+func (g *Gateway) open() {
+	t := g.t
 	g.Store = Must(store.Open(t.Context(), g.Location))
 	t.Cleanup(func() {
 		g.Stop()
@@ -56,8 +72,6 @@ func Start(t testing.TB, options ...func(*server.Config)) *Gateway {
 	g.socket = Must(listener.File())
 	t.Cleanup(func() { _ = g.socket.Close() })
 	g.serve()
-	g.User = g.userFor(Must(g.Store.EnsureOperator(t.Context())), tools.ScopeMCP, tools.ScopeManage)
-	return g
 }
 
 // NewDatabase returns an unused database on the engine that the tests run on.

@@ -21,20 +21,25 @@ const patience = time.Minute
 type cluster struct {
 	port     int
 	password string
+	dir      string
 	// leash is the script's input. The system closes it when this process ends.
-	leash io.Closer
+	leash io.WriteCloser
 }
 
-// script runs a server until its input ends. The zone and the isolation level are ones that the store must not rely on.
+// script runs a server until its input ends, and each line stops it or starts it again.
+// The zone and the isolation level are ones that the store must not rely on.
 const script = `
 printf %s "$PASSWORD" >password
-if "$BIN/initdb" -D data -U postgres --auth=password --pwfile=password --encoding=UTF8 --no-locale --no-sync; then
+serve() {
 	"$BIN/postgres" -D data -h 127.0.0.1 -p "$PORT" -k '' -c fsync=off -c full_page_writes=off -c max_connections=400 \
 		-c timezone=Pacific/Chatham -c default_transaction_isolation=serializable &
 	echo $! >started
-fi
-read -r _
-kill -QUIT $!
+}
+"$BIN/initdb" -D data -U postgres --auth=password --pwfile=password --encoding=UTF8 --no-locale --no-sync && serve
+while read -r _; do
+	if [ -e started ]; then kill -INT $!; wait; rm started; else serve; fi
+done
+[ -e started ] && kill -QUIT $!
 wait
 rm -rf "$DIR"`
 
@@ -57,7 +62,7 @@ func start() (*cluster, error) {
 		return nil, err
 	}
 	defer log.Close()
-	c := &cluster{port: listener.Addr().(*net.TCPAddr).Port, password: rand.Text()}
+	c := &cluster{dir: dir, port: listener.Addr().(*net.TCPAddr).Port, password: rand.Text()}
 	command := exec.Command("/bin/sh", "-c", script)
 	command.Dir, command.Stdout, command.Stderr = dir, log, log
 	command.Env = []string{"PATH=/usr/bin:/bin", "LC_ALL=C", "BIN=" + bin, "DIR=" + dir, "PORT=" + strconv.Itoa(c.port), "PASSWORD=" + c.password}

@@ -48,7 +48,7 @@ func (s *Server) Start() {
 
 func (s *Server) toggle(isDone func() bool) {
 	s.t.Helper()
-	if _, err := io.WriteString(s.cluster.leash.(io.Writer), "\n"); err != nil {
+	if _, err := io.WriteString(s.cluster.leash, "\n"); err != nil {
 		s.t.Fatal(err)
 	}
 	for deadline := time.Now().Add(patience); !isDone(); time.Sleep(20 * time.Millisecond) {
