@@ -55,11 +55,19 @@ tasks:
       - npm ci --prefix server/e2e --ignore-scripts --prefer-offline --no-audit --no-fund
       - go run ./server/bench/search -documents "$(.ci/documents)" {{.CLI_ARGS}}
 
+  bench-directory:
+    desc: Time searches of 50,000 stored directory entries (task bench-directory -- -h)
+    cmd: go run ./server/bench/directory {{.CLI_ARGS}}
+
   bench-work:
     desc: Measure creating workspaces, many and flooded terminals, and listing tasks
     cmds:
       - for: [workspaces, terminals, tasks]
         cmd: go run ./server/bench/{{.ITEM}}
+
+  bench-store:
+    desc: Measure backup, restore and key rotation on a large store, on the engine that TOOLYARD_TEST_ENGINE names
+    cmd: go test ./store -run '^$' -bench LargeStore -benchtime 1x
 
   bench-compose:
     desc: Measure parallel nodes, and the CPU time that a composition adds to a call

@@ -27,6 +27,9 @@ import (
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/compose"
+	"github.com/toolyard-mcp/toolyard/tools/directory"
+	"github.com/toolyard-mcp/toolyard/tools/directory/github"
+	"github.com/toolyard-mcp/toolyard/tools/directory/service"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
 	"github.com/toolyard-mcp/toolyard/tools/host"
 	"github.com/toolyard-mcp/toolyard/tools/personal"
@@ -72,6 +75,7 @@ type Config struct {
 	Retention tools.Retention
 	Egress    egress.Config
 	Webhook   webhook.Config
+	Services  directory.Services
 	Version   string
 	// Logger may be nil.
 	Logger *slog.Logger
@@ -95,6 +99,9 @@ type Server struct {
 	gate         *tools.Gate
 	egress       *egress.Policy
 	webhook      *webhook.Sender
+	outside      *service.Hub
+	github       *github.Client
+	directory    *directory.Directory
 	servers      *upstream.Registry
 	integrations *rest.Registry
 	work         *work.Service
@@ -126,6 +133,9 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	s.webhook = webhook.Start(config.Webhook, s.egress, config.Logger)
 	s.gate.Announce = s.webhook.Announce
+	s.outside = service.NewHub(service.HubConfig{Store: config.Store, Egress: s.egress, Logger: config.Logger, Offline: config.Services.Offline, Timing: config.Services.Timing})
+	s.github = github.New(s.outside, config.Services.GitHub)
+	s.directory = directory.New(s.outside, s.github, config.Services)
 	identity := wire.Object{{Name: "name", Value: wire.String(productName)}, {Name: "version", Value: wire.String(config.Version)}}.Value()
 	s.vault, err = personal.Open(ctx, config.Store, s.catalog, config.URL.String())
 	if err == nil {
@@ -154,7 +164,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err == nil {
 		s.servers, err = upstream.Open(ctx, upstream.Config{
 			Store: config.Store, Catalog: s.catalog, Gate: s.gate, Egress: s.egress, Vault: s.vault,
-			Logger: config.Logger, Origin: config.URL.String(), ClientInfo: identity,
+			Logger: config.Logger, Origin: config.URL.String(), ClientInfo: identity, Providers: s.directory.Providers(),
 		})
 	}
 	if err == nil {
@@ -265,6 +275,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	stop()
 	background.Wait()
 	close(s.closing)
+	s.outside.Close()
 	s.dispatcher.Close()
 	s.gate.Approvals.Close()
 	s.compositions.Stop()
