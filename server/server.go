@@ -133,7 +133,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	s.webhook = webhook.Start(config.Webhook, s.egress, config.Logger)
 	s.gate.Announce = s.webhook.Announce
-	s.outside = service.NewHub(service.HubConfig{Store: config.Store, Egress: s.egress, Logger: config.Logger, Offline: config.Services.Offline, Timing: config.Services.Timing})
+	s.outside = service.NewHub(service.HubConfig{Store: config.Store, Replicas: catalog.Replicas, Egress: s.egress, Logger: config.Logger, Offline: config.Services.Offline, Timing: config.Services.Timing})
 	s.github = github.New(s.outside, config.Services.GitHub)
 	s.directory = directory.New(s.outside, s.github, config.Services)
 	identity := wire.Object{{Name: "name", Value: wire.String(productName)}, {Name: "version", Value: wire.String(config.Version)}}.Value()

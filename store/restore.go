@@ -54,10 +54,14 @@ func Restore(ctx context.Context, config Config, from io.Reader, replace bool) (
 		if err == nil {
 			contents.Rows, err = s.load(tx, in)
 		}
+		if err == nil {
+			err = migrate(tx, migrations)
+		}
 		if err != nil {
 			return err
 		}
-		return migrate(tx, migrations)
+		// A copy must not call the replicas of its original, which would know its key.
+		return tx.Exec("DELETE FROM replicas").Error
 	})
 	return contents, errors.Join(err, s.Close())
 }

@@ -40,7 +40,8 @@ type List struct {
 	mu sync.Mutex
 	// current is nil until it has been read from the store.
 	current  *store.Mirror
-	fetching bool
+	// elsewhere is set if another replica was fetching it when a fetch was last due.
+	fetching, elsewhere bool
 	// waiting ends when a fetch has ended, met a failure, or used up callers' patience.
 	waiting context.Context
 	problem error
@@ -90,12 +91,9 @@ func (l *List) refresh(ctx context.Context) (wait context.Context, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if now := l.hub.Now(); !l.fetching && !now.Before(l.retryAt) && l.Client.Usable() == nil {
-		if origin := l.Client.Config().URL.String(); !current.Complete || current.Origin != origin || now.Sub(current.FetchedAt) >= l.MaxAge {
-			crawl := &Crawl{list: l, before: current, next: store.Mirror{Name: l.Name, Origin: origin, Generation: current.Generation + 1, FetchedAt: now, BegunAt: now}}
-			l.waiting, crawl.stopWaiting = context.WithTimeout(context.Background(), l.hub.Config().Patience)
-			l.fetching, l.problem = true, nil
-			go l.fetch(crawl)
+	if l.elsewhere = false; l.isDue(current) {
+		if current, err = l.beginFetch(ctx); err != nil {
+			return nil, err
 		}
 	}
 	if current.Complete {
@@ -104,8 +102,37 @@ func (l *List) refresh(ctx context.Context) (wait context.Context, err error) {
 	return l.waiting, nil
 }
 
+func (l *List) origin() string { return l.Client.Config().URL.String() }
+
+func (l *List) isDue(current store.Mirror) bool {
+	now := l.hub.Now()
+	return !l.fetching && !now.Before(l.retryAt) && l.Client.Usable() == nil &&
+		(!current.Complete || current.Origin != l.origin() || now.Sub(current.FetchedAt) >= l.MaxAge)
+}
+
+// beginFetch returns the present copy. It starts nothing if another replica is fetching the list, or just has.
+func (l *List) beginFetch(ctx context.Context) (store.Mirror, error) {
+	unlock, err := l.hub.Config().Replicas.TryLock(ctx, "list "+l.Name)
+	if err != nil {
+		return store.Mirror{}, err
+	}
+	current, err := l.currentLocked(ctx)
+	if l.elsewhere = unlock == nil; l.elsewhere {
+		return current, err
+	} else if err != nil || !l.isDue(current) {
+		unlock()
+		return current, err
+	}
+	now := l.hub.Now()
+	crawl := &Crawl{list: l, before: current, next: store.Mirror{Name: l.Name, Origin: l.origin(), Generation: current.Generation + 1, FetchedAt: now, BegunAt: now}}
+	l.waiting, crawl.stopWaiting = context.WithTimeout(context.Background(), l.hub.Config().Patience)
+	l.fetching, l.problem = true, nil
+	go l.fetch(crawl, unlock)
+	return current, nil
+}
+
 func (l *List) currentLocked(ctx context.Context) (store.Mirror, error) {
-	if l.current == nil {
+	if l.current == nil || l.hub.Config().Replicas != nil {
 		current, err := l.db.Mirror(ctx, l.Name)
 		if err != nil {
 			return current, err
@@ -115,7 +142,7 @@ func (l *List) currentLocked(ctx context.Context) (store.Mirror, error) {
 	return *l.current, nil
 }
 
-func (l *List) fetch(crawl *Crawl) {
+func (l *List) fetch(crawl *Crawl, unlock func()) {
 	defer crawl.stopWaiting()
 	err := l.hub.Run(func(ctx context.Context) error {
 		err := crawl.run(ctx)
@@ -124,6 +151,7 @@ func (l *List) fetch(crawl *Crawl) {
 		}
 		return err
 	})
+	unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.fetching, l.problem = false, err; err == nil {
@@ -156,7 +184,7 @@ func (l *List) Stored(ctx context.Context) (*View, error) {
 	return l.view.Update(func(old *View) (*View, error) {
 		l.mu.Lock()
 		current, err := l.currentLocked(ctx)
-		problem, fetching := cmp.Or(l.Client.Usable(), l.problem), l.fetching
+		problem, fetching := cmp.Or(l.Client.Usable(), l.problem), l.fetching || l.elsewhere
 		l.mu.Unlock()
 		if err != nil {
 			return nil, err

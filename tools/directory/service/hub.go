@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
+	"github.com/toolyard-mcp/toolyard/tools/replica"
 )
 
 // Timing holds the limits that tests shorten. A zero field means its default.
@@ -28,6 +29,8 @@ type HubConfig struct {
 	Timing
 	Store  *store.Store
 	Egress *egress.Policy
+	// Replicas is nil unless other gateways may share the store.
+	Replicas *replica.Set
 	// Logger is told of lists that cannot be fetched.
 	Logger *slog.Logger
 	// Offline keeps every client from sending anything. What is stored is still served.
