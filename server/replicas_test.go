@@ -243,3 +243,16 @@ func TestReplicasUseAnApprovalOnceAndLogEveryCall(t *testing.T) {
 		t.Errorf("the ids of two replicas' calls end in %v", numbers)
 	}
 }
+
+func TestReplicasFetchAListOnce(t *testing.T) {
+	o := NewOutside(t)
+	o.Registry.List(RegistryItem("com.example/kept", npmPackage("kept")))
+	a, b := startPair(t, o.Configure)
+	inTurn(8, a.User, b.User, func(u *User) Reply { return u.Do("GET", "/api/mcp/directory?source=registry", "") })
+	for _, u := range []*User{a.User, b.User} {
+		Eventually(t, "the list is there", func() bool { return len(searchDirectory(u, "source=registry")) == 1 })
+	}
+	if requests := len(o.Registry.Seen()); requests != 1 {
+		t.Errorf("the registry got %d requests", requests)
+	}
+}

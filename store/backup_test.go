@@ -111,3 +111,14 @@ func TestBackupMigratesNothingAndRestoreDoes(t *testing.T) {
 	same(t, old.db.Migrator().HasTable("sessions"), false)
 	same(t, must(open(t, to).Users(t.Context()))[0].Name, "Early")
 }
+
+func TestARestoredCopyKnowsNoReplicas(t *testing.T) {
+	t.Parallel()
+	from, to := keyed(empty(t)), keyed(empty(t))
+	s := sampled(t, from)
+	check(t, s.db.Exec("INSERT INTO replicas VALUES ('replica', 1, 'http://127.0.0.1:7420', ?, ?)", Now(), Now()).Error)
+	check(t, s.SaveHostLink(t.Context(), HostLink{"host", "replica"}, true))
+	must(Restore(t.Context(), to, bytes.NewReader(backupOf(t, from)), false))
+	s = open(t, to)
+	same(t, len(must(s.Replicas(t.Context())))+len(must(s.HostLinks(t.Context()))), 0)
+}

@@ -89,7 +89,7 @@ func sampled(t *testing.T, config Config) *Store {
 		s.CreateAutomation(ctx, new(samplePlan)),
 		s.CreateRun(ctx, sampleRun),
 		s.SaveComposition(ctx, sampleGraph),
-		s.StageRunPage(ctx, CompositionRun{"walk", "graph", "user", "org", "parent", 1, "running", sampleTime, nil, nil}, 0, []byte("page")),
+		s.StageRunPage(ctx, CompositionRun{"walk", "graph", "user", "org", "parent", 1, "running", sampleTime, nil, nil, "replica", "call", false, false}, 0, []byte("page")),
 		s.SaveLookup(ctx, Lookup{"lookup", []byte("{}"), sampleTime}),
 	))
 	_, _, err := s.HoldCall(ctx, Approval{
@@ -195,7 +195,8 @@ func TestSampleFillsEveryTable(t *testing.T) {
 			for _, row := range rows[table.Name] {
 				filled = filled || c.Kind != kindText || row[c.Name] != ""
 			}
-			if !filled {
+			// A restore leaves no replica, nor any link of theirs.
+			if !filled && table.Name != "replicas" && table.Name != "host_links" {
 				t.Errorf("give %s.%s a value in sampled", table.Name, c.Name)
 			}
 		}

@@ -39,7 +39,7 @@ type List struct {
 
 	mu sync.Mutex
 	// current is nil until it has been read from the store.
-	current  *store.Mirror
+	current *store.Mirror
 	// elsewhere is set if another replica was fetching it when a fetch was last due.
 	fetching, elsewhere bool
 	// waiting ends when a fetch has ended, met a failure, or used up callers' patience.
