@@ -208,7 +208,7 @@ func TestReplicasCountOneRateLimit(t *testing.T) {
 }
 
 func TestReplicasUseAnApprovalOnceAndLogEveryCall(t *testing.T) {
-	a, b := startPair(t, waitForDecisions)
+	a, b := startPair(t)
 	upstream, agent := NewAPI(t, nil), a.WithScopes(tools.ScopeMCP)
 	a.Import("till", `"baseUrl":"`+upstream.URL+`",`+tillEndpoints)
 	there := agent.At(b.Gateway)
@@ -218,9 +218,9 @@ func TestReplicasUseAnApprovalOnceAndLogEveryCall(t *testing.T) {
 	}
 	wantRequests(t, upstream, "pay")
 
-	answered := make(chan Reply, 1)
+	answered, patient := make(chan Reply, 1), agent.At(a.NewReplica(waitForDecisions).Gateway)
 	go func() {
-		answered <- there.Do("POST", "/mcp", Request(wire.CallTool, `{"name":"till__pay","arguments":{"body":{}}}`))
+		answered <- patient.Do("POST", "/mcp", Request(wire.CallTool, `{"name":"till__pay","arguments":{"body":{}}}`))
 	}()
 	id := pendingApproval(t, a.User).ID
 	a.Do("POST", "/api/approvals/"+id, `{"decision":"approve","allow":"always"}`).Want(200)

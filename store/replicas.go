@@ -37,6 +37,14 @@ func (s *Store) LocalIP(ctx context.Context) (net.IP, error) {
 	return ip, conn.Close(ctx)
 }
 
+// DropIdleConnections is for after the database has been away, when each would fail one statement.
+func (s *Store) DropIdleConnections() {
+	for _, pool := range s.pools {
+		pool.SetMaxIdleConns(0)
+		pool.SetMaxIdleConns(pool.Stats().MaxOpenConnections)
+	}
+}
+
 // Replicas returns them all, oldest first.
 func (s *Store) Replicas(ctx context.Context) (replicas []Replica, err error) {
 	err = s.db.WithContext(ctx).Order("joined_at, id").Find(&replicas).Error

@@ -54,6 +54,7 @@ type Store struct {
 	// name says which database this is, and holds no password.
 	name    string
 	closers []func() error
+	pools   []*sql.DB
 	clock   func() time.Time
 	// ownerQuery caches the statement of OrganizationOf.
 	ownerQuery atomic.Pointer[string]
@@ -115,7 +116,7 @@ func connect(ctx context.Context, config Config, how use) (*Store, error) {
 func (s *Store) limit(pool *sql.DB, connections int) *sql.DB {
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
-	s.closers = append(s.closers, pool.Close)
+	s.closers, s.pools = append(s.closers, pool.Close), append(s.pools, pool)
 	return pool
 }
 

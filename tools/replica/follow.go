@@ -139,6 +139,9 @@ func (s *Set) reloadAll() {
 func (s *Set) listen() {
 	wasLost := false
 	ready := func() {
+		if wasLost {
+			s.Store.DropIdleConnections()
+		}
 		s.reloadAll()
 		for key := range s.marks.Range {
 			s.passMark(key.(string)) // The reload covers all that came before it.
