@@ -9,9 +9,11 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -116,8 +118,11 @@ type roundTripper struct {
 }
 
 func (t roundTripper) RoundTrip(r *http.Request) (*http.Response, error) {
-	response, err := t.transport.RoundTrip(r)
-	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+	var connected atomic.Bool
+	response, err := t.transport.RoundTrip(r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
+		GetConn: func(string) { connected.Store(false) }, GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	})))
+	if err != nil && !connected.Load() {
 		return nil, fmt.Errorf("%w: %w", ErrUnreached, err)
 	} else if err == nil && response.StatusCode == http.StatusMisdirectedRequest {
 		_ = response.Body.Close()
