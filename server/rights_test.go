@@ -35,6 +35,7 @@ var rules = map[string][]string{
 		"batchServers", "exportServers", "importServers", "watchServerProgress", "parseDocument", "testEndpoint",
 		"listKeys", "getMe", "listOrganizations", "listConnections", "listHosts", "listUpdates",
 		"listToolsets", "listApprovals", "listLogs", "followLogs", "exportLogs",
+		"probeEndpoint", "scoreQuality",
 		"searchDirectory", "planServer", "getRepository", "searchSkills", "listPresets", "browseSmithery", "searchApis",
 		"listComposioToolkits", "connectComposio", "listArcadeToolkits", "connectArcade",
 	},
@@ -44,6 +45,7 @@ var rules = map[string][]string{
 		"getServer", "getServerHealth", "getServerMetrics", "listServerResources", "readServerResource", "listServerPrompts", "getServerPrompt",
 		"getIntegration", "listMembers", "setConnectionSecrets", "clearConnection",
 		"getComposition", "runComposition", "listCompositionRuns", "getToolset",
+		"sampleModel",
 	},
 	"ufffyyn": {
 		"updateServer", "deleteServer", "connectServer", "disconnectServer", "discoverServer", "testServerTool", "applyUpdate",

@@ -32,9 +32,12 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/directory/service"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
 	"github.com/toolyard-mcp/toolyard/tools/host"
+	"github.com/toolyard-mcp/toolyard/tools/logbook"
 	"github.com/toolyard-mcp/toolyard/tools/personal"
+	"github.com/toolyard-mcp/toolyard/tools/quality"
 	"github.com/toolyard-mcp/toolyard/tools/replica"
 	"github.com/toolyard-mcp/toolyard/tools/rest"
+	"github.com/toolyard-mcp/toolyard/tools/sampling"
 	"github.com/toolyard-mcp/toolyard/tools/upstream"
 	"github.com/toolyard-mcp/toolyard/tools/validate"
 	"github.com/toolyard-mcp/toolyard/tools/webhook"
@@ -75,6 +78,8 @@ type Config struct {
 	Retention tools.Retention
 	Egress    egress.Config
 	Webhook   webhook.Config
+	Sampling  sampling.Config
+	Quality   quality.Timing
 	Services  directory.Services
 	Version   string
 	// Logger may be nil.
@@ -104,10 +109,16 @@ type Server struct {
 	directory    *directory.Directory
 	servers      *upstream.Registry
 	integrations *rest.Registry
+	judge        *quality.Judge
+	sampler      *sampling.Sampler
 	work         *work.Service
 	toolsets     tools.Toolsets
 	compositions *compose.Registry
+	traffic      *logbook.Traffic
 	dispatcher   *mcp.Dispatcher
+
+	// accessTokenID is the credential id of Config.AccessToken.
+	accessTokenID string
 }
 
 // sharedContract is shared by the gateways of one process, which only read it.
@@ -131,6 +142,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		gate:   &tools.Gate{Log: tools.NewCallLog(config.Store, catalog, config.Retention, config.Logger)},
 		egress: egress.NewPolicy(config.Egress),
 	}
+	s.traffic = logbook.NewTraffic(s.logbook())
 	s.webhook = webhook.Start(config.Webhook, s.egress, config.Logger)
 	s.gate.Announce = s.webhook.Announce
 	s.outside = service.NewHub(service.HubConfig{Store: config.Store, Replicas: catalog.Replicas, Egress: s.egress, Logger: config.Logger, Offline: config.Services.Offline, Timing: config.Services.Timing})
@@ -141,12 +153,16 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err == nil {
 		s.gate.Approvals, err = tools.OpenApprovals(ctx, tools.ApprovalsConfig{Store: config.Store, Catalog: s.catalog, Origin: config.URL.String(), Patience: config.ApprovalWait})
 	}
-	if s.toolsets = (tools.Toolsets{Store: config.Store, Catalog: s.catalog, Origin: config.URL.String()}); err == nil {
+	s.toolsets = tools.Toolsets{Store: config.Store, Catalog: s.catalog, Origin: config.URL.String(), Deleted: func(id string) {
+		s.auth.Forget(func(c *auth.Credential) bool { return c.Caller.ToolsetID == id })
+	}}
+	if err == nil {
 		err = s.toolsets.Reload(ctx)
 	}
 	if err == nil {
 		s.work, err = work.Open(ctx, work.Config{
-			Store: config.Store, Catalog: s.catalog, Logger: config.Logger, Announce: s.gate.Announce, Machine: config.Machine, MachineName: config.MachineName,
+			Store: config.Store, Catalog: s.catalog, Gate: s.gate, Logger: config.Logger, Announce: s.gate.Announce,
+			Revoke: s.auth.ForgetID, Machine: config.Machine, MachineName: config.MachineName,
 		})
 	}
 	if err == nil {
@@ -154,6 +170,9 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	if err == nil {
 		s.integrations, err = rest.Open(ctx, rest.Config{Store: config.Store, Catalog: s.catalog, Gate: s.gate, Egress: s.egress, Vault: s.vault})
+	}
+	if err == nil {
+		s.accessTokenID, err = auth.AccessTokenID(ctx, config.Store, config.AccessToken)
 	}
 	if err == nil {
 		s.compositions, err = compose.Open(ctx, compose.Config{
@@ -179,6 +198,8 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		s.webhook.Close()
 		return nil, err
 	}
+	s.judge = quality.New(quality.Config{Timing: config.Quality, Store: config.Store, Catalog: s.catalog, Log: s.gate.Log, Servers: s.servers, GitHub: s.github})
+	s.sampler = sampling.New(config.Sampling, s.egress)
 	s.dispatcher = mcp.NewDispatcher(mcp.Config{
 		Catalog: s.catalog, Gate: s.gate, Sealer: config.Store.Sealer, Logger: config.Logger, ServerInfo: identity,
 	})
@@ -240,7 +261,9 @@ func (s *Server) route(contract *openapi3.T) {
 		}
 	}
 	s.console = &console.Console{
-		URL: s.config.URL, Sealer: s.config.Store.Sealer, Accounts: s.accounts, OAuth: s.oauth, Vault: s.vault, Servers: s.servers, Gate: s.gate, Explain: s.explain,
+		URL: s.config.URL, Contract: contract, Sealer: s.config.Store.Sealer, Limiter: s.limiter, Explain: s.explain, Closing: s.closing,
+		Accounts: s.accounts, OAuth: s.oauth, Vault: s.vault, Catalog: s.catalog, Gate: s.gate, Logbook: s.logbook(), Traffic: s.traffic,
+		Servers: s.servers, Integrations: s.integrations, Toolsets: s.toolsets, Compositions: s.compositions, Work: s.work,
 	}
 	s.console.Route(s.echo)
 	stubs.RegisterHandlersWithOptions(s.echo, stubs.NewStrictHandler(s, nil), stubs.RegisterHandlersOptions{OperationMiddlewares: admission})
@@ -260,6 +283,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	background.Go(func() { s.sweep(ctx) })
 	background.Go(func() { s.limiter.Tell(ctx) })
 	background.Go(func() { s.work.Schedule(ctx) })
+	background.Go(func() { s.traffic.Run(ctx, s.config.Logger) })
 	s.compositions.Resume()
 	web := &http.Server{
 		Handler: s.echo, ConnState: idle.track, MaxHeaderBytes: 128 << 10,
@@ -288,6 +312,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	drain(drainLimit)
 	s.catalog.Replicas.StopFollowing()
 	s.compositions.Close(deadline)
+	s.console.Wait()
 	close(s.drained)
 	s.servers.Close()
 	drain(time.Second) // For the errors of the calls that were cut off.

@@ -22,7 +22,11 @@ func createReplicas(db *gorm.DB) error {
 		ReplicaID string  `gorm:"not null"`
 		Replica   Replica `gorm:"constraint:OnDelete:CASCADE"`
 	}
+	type CompositionRun struct{ CalledAt *time.Time }
 	err := db.Migrator().CreateTable(&Replica{}, &HostLink{})
+	if err == nil {
+		err = db.Migrator().AddColumn(&CompositionRun{}, "CalledAt")
+	}
 	if err == nil {
 		err = db.Exec(`ALTER TABLE composition_runs ADD COLUMN replica_id text NOT NULL DEFAULT '';
 			ALTER TABLE composition_runs ADD COLUMN call_key text NOT NULL DEFAULT '';

@@ -64,6 +64,17 @@ func (s *Store) MarkRunJoinable(ctx context.Context, id string) error {
 	return s.db.WithContext(ctx).Model(&CompositionRun{ID: id}).Update("joinable", true).Error
 }
 
+// NoteRunCalled sets a run's CalledAt. It returns ErrNotFound unless the run is unfinished.
+func (s *Store) NoteRunCalled(ctx context.Context, id string) error {
+	return touched(s.db.WithContext(ctx).Model(&CompositionRun{ID: id}).Where("finished_at IS NULL").Update("called_at", s.Now()))
+}
+
+// DropRunOutcomes has no call collect the outcomes that some of a composition's runs have now, or that all have.
+func (s *Store) DropRunOutcomes(ctx context.Context, compositionID string, ids ...string) error {
+	return s.db.WithContext(ctx).Model(&CompositionRun{}).Scopes(only(ids)).
+		Where("composition_id = ? AND awaited_until IS NOT NULL", compositionID).Update("awaited_until", nil).Error
+}
+
 // AskToCancelRun has whichever replica attends to a user's run cancel it. It returns ErrNotFound if they have no
 // such run that is unfinished.
 func (s *Store) AskToCancelRun(ctx context.Context, compositionID, userID, id string) error {

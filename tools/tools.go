@@ -30,6 +30,8 @@ type Caller struct {
 	Operator       bool
 	// IsProgram is set for an OAuth client that acts as no person. UserID is then the client's id.
 	IsProgram bool
+	// InBrowser is set for a person's session in the console, which no client holds.
+	InBrowser bool
 	// ToolsetID, if set, confines the caller to that toolset's tools.
 	ToolsetID string
 	// NoHosts is set for an OAuth token whose user did not let it reach their hosts.
@@ -116,6 +118,18 @@ type Client struct {
 	LogLevel       wire.LogLevel
 	ProgressToken  wire.Value
 	Peer           Peer
+	// Gone, if set, is closed when no reply can reach the client, although it has not cancelled the request.
+	Gone <-chan struct{}
+}
+
+// Left returns an error if the client has cancelled the request with this context, or is gone.
+func (c Client) Left(ctx context.Context) error {
+	select {
+	case <-c.Gone:
+		return context.Canceled
+	default:
+		return ctx.Err()
+	}
 }
 
 // Peer reaches a client while its request is open. It is safe for concurrent use.

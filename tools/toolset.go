@@ -13,62 +13,78 @@ import (
 // Toolset is a stored toolset in the catalog. It does not change once it is published.
 type Toolset struct {
 	store.Toolset
-	include, exclude []uriPattern
+	include, exclude []toolPattern
 }
 
 // NewToolset prepares a toolset's patterns. Those that exclude ignore case, so that *delete* also has Pets_Delete.
 func NewToolset(stored store.Toolset) *Toolset {
-	split := func(pattern string) uriPattern { return strings.Split(pattern, "*") }
-	return &Toolset{stored, Map(stored.Rules.Include, split), Map(Map(stored.Rules.Exclude, strings.ToLower), split)}
+	return &Toolset{stored, toolPatterns(stored.Rules.Include, false), toolPatterns(stored.Rules.Exclude, true)}
 }
 
 // Owner returns whose it is.
 func (t *Toolset) Owner() Owner { return OwnerOf(t.UserID, t.OrganizationID) }
 
-// Permits reports whether a source's tool is in the set. A pattern may name the source, or the tool as /mcp
-// does or would without shortening it.
-func (t *Toolset) Permits(entry *Entry, tool *Tool) bool {
-	if tool.StandsIn && slices.ContainsFunc(t.Rules.Include, func(pattern string) bool { return strings.HasPrefix(pattern, entry.Slug+separator) }) {
+// toolPattern is a source's slug, or a tool's name in which * stands for any text.
+type toolPattern struct {
+	text    string
+	parts   uriPattern
+	anyCase bool
+}
+
+func toolPatterns(texts []string, anyCase bool) []toolPattern {
+	return Map(texts, func(text string) toolPattern {
+		if anyCase {
+			return toolPattern{text, strings.Split(strings.ToLower(text), "*"), true}
+		}
+		return toolPattern{text, strings.Split(text, "*"), false}
+	})
+}
+
+func (p toolPattern) matches(name string) bool {
+	if p.anyCase {
+		name = strings.ToLower(name)
+	}
+	return p.parts.matches(name)
+}
+
+// toolNames are what a pattern may name: the source, or the tool as /mcp does or would without shortening it.
+type toolNames struct{ slug, public, whole string }
+
+func namesOf(entry *Entry, tool *Tool, public string) toolNames {
+	return toolNames{entry.Slug, public, entry.Slug + separator + tool.Name}
+}
+
+func (n *toolNames) fit(p toolPattern) bool {
+	if n.slug == "" {
+		return p.matches(n.public)
+	}
+	isSource := len(p.parts) == 1 && (p.parts[0] == n.slug || p.parts[0] == Workflows && isWorkflow(n.slug))
+	return isSource || p.matches(n.public) || n.whole != n.public && p.matches(n.whole)
+}
+
+func (t *Toolset) permits(tool *Tool, names toolNames) bool {
+	if tool.StandsIn && slices.ContainsFunc(t.include, func(p toolPattern) bool { return strings.HasPrefix(p.text, names.slug+separator) }) {
 		return true
 	}
-	public := PublicName(entry.Slug, tool.Name)
-	whole := public
-	if entry.Slug != "" {
-		whole = entry.Slug + separator + tool.Name
-	}
-	names := func(patterns []uriPattern, public, whole string) bool {
-		return slices.ContainsFunc(patterns, func(p uriPattern) bool {
-			isSource := len(p) == 1 && entry.Slug != "" && (p[0] == entry.Slug || p[0] == Workflows && isWorkflow(entry.Slug))
-			return isSource || p.matches(public) || whole != public && p.matches(whole)
-		})
-	}
-	return (tool.ReadOnly || !t.Rules.ReadOnly) && names(t.include, public, whole) && !names(t.exclude, strings.ToLower(public), strings.ToLower(whole))
+	return (tool.ReadOnly || !t.Rules.ReadOnly) && slices.ContainsFunc(t.include, names.fit) && !slices.ContainsFunc(t.exclude, names.fit)
+}
+
+// Permits reports whether a source's tool is in the set.
+func (t *Toolset) Permits(entry *Entry, tool *Tool) bool {
+	return t.permits(tool, namesOf(entry, tool, PublicName(entry.Slug, tool.Name)))
 }
 
 // narrow returns the tools of a listing that are in the set, as the set shows them.
 func (t *Toolset) narrow(entry *Entry, whole *Listing) *Listing {
 	l := NewListing(entry.Slug, Offer{})
 	for _, item := range whole.Items[Tools] {
-		if !t.Permits(entry, item.Tool) {
+		if !t.permits(item.Tool, namesOf(entry, item.Tool, item.Public)) {
 			continue
 		}
 		if item == whole.Fallback {
 			l.Fallback = item
 		}
-		alias, description := t.Rules.Aliases[item.Public], t.Rules.Descriptions[item.Public]
-		if alias != "" || description != "" {
-			shown := *item
-			shown.Public = cmp.Or(alias, item.Public)
-			for era, encoded := range item.encoded {
-				members := wire.AsObject(encoded).Without("name")
-				if description != "" {
-					members = members.With("description", wire.String(description))
-				}
-				shown.encoded[era] = shown.encode(Tools, members)
-			}
-			item = &shown
-		}
-		l.index(Tools, item)
+		l.index(Tools, t.show(item))
 	}
 	if len(l.Items[Tools]) > 0 {
 		l.Offer.Instructions = whole.Offer.Instructions
@@ -77,6 +93,24 @@ func (t *Toolset) narrow(entry *Entry, whole *Listing) *Listing {
 		l.unreviewed = t.narrow(entry, whole.unreviewed)
 	}
 	return l
+}
+
+// show returns a tool under the set's name and description for it, or itself if the set has neither.
+func (t *Toolset) show(item *Item) *Item {
+	alias, description := t.Rules.Aliases[item.Public], t.Rules.Descriptions[item.Public]
+	if alias == "" && description == "" {
+		return item
+	}
+	shown := *item
+	shown.Public = cmp.Or(alias, item.Public)
+	for era, encoded := range item.encoded {
+		members := wire.AsObject(encoded).Without("name")
+		if description != "" {
+			members = members.With("description", wire.String(description))
+		}
+		shown.encoded[era] = shown.encode(Tools, members)
+	}
+	return &shown
 }
 
 // narrowing is kept with the whole listing, so that it and its search index outlast changes to other sources.

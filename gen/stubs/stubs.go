@@ -176,6 +176,9 @@ type ServerInterface interface {
 	// GetRepository Read a public GitHub repository's README and latest release
 	// (GET /api/mcp/directory/github)
 	GetRepository(ctx echo.Context, params GetRepositoryParams) error
+	// ProbeEndpoint Speak MCP to a URL, and store nothing
+	// (POST /api/mcp/directory/health)
+	ProbeEndpoint(ctx echo.Context) error
 	// PlanServer Turn an entry into a server's definition
 	// (POST /api/mcp/directory/plan)
 	PlanServer(ctx echo.Context) error
@@ -191,6 +194,9 @@ type ServerInterface interface {
 	// ListPresets List the well-known servers that come with the gateway
 	// (GET /api/mcp/presets)
 	ListPresets(ctx echo.Context) error
+	// ScoreQuality Score servers from evidence, and store nothing
+	// (POST /api/mcp/quality)
+	ScoreQuality(ctx echo.Context) error
 	// ListServers List servers, newest first
 	// (GET /api/mcp/servers)
 	ListServers(ctx echo.Context, params ListServersParams) error
@@ -245,6 +251,9 @@ type ServerInterface interface {
 	// ReadServerResource Read a resource
 	// (POST /api/mcp/servers/{id}/resources/read)
 	ReadServerResource(ctx echo.Context, id ID) error
+	// SampleModel Ask the gateway's model for a message
+	// (POST /api/mcp/servers/{id}/sampling)
+	SampleModel(ctx echo.Context, id ID) error
 	// TestServerTool Call one of a connected server's tools by its own name
 	// (POST /api/mcp/servers/{id}/test)
 	TestServerTool(ctx echo.Context, id ID) error
@@ -1591,6 +1600,15 @@ func (w *ServerInterfaceWrapper) GetRepository(ctx echo.Context) error {
 	return err
 }
 
+// ProbeEndpoint converts echo context to params.
+func (w *ServerInterfaceWrapper) ProbeEndpoint(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ProbeEndpoint(ctx)
+	return err
+}
+
 // PlanServer converts echo context to params.
 func (w *ServerInterfaceWrapper) PlanServer(ctx echo.Context) error {
 	var err error
@@ -1774,6 +1792,15 @@ func (w *ServerInterfaceWrapper) ListPresets(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.ListPresets(ctx)
+	return err
+}
+
+// ScoreQuality converts echo context to params.
+func (w *ServerInterfaceWrapper) ScoreQuality(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ScoreQuality(ctx)
 	return err
 }
 
@@ -2087,6 +2114,22 @@ func (w *ServerInterfaceWrapper) ReadServerResource(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.ReadServerResource(ctx, id)
+	return err
+}
+
+// SampleModel converts echo context to params.
+func (w *ServerInterfaceWrapper) SampleModel(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SampleModel(ctx, id)
 	return err
 }
 
@@ -4294,6 +4337,9 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/api/mcp/servers/:id/resources/read", wrapper.ReadServerResource, options.OperationMiddlewares["readServerResource"]...)
 	router.GET(options.BaseURL+"/api/mcp/servers/:id/prompts", wrapper.ListServerPrompts, options.OperationMiddlewares["listServerPrompts"]...)
 	router.POST(options.BaseURL+"/api/mcp/servers/:id/prompts", wrapper.GetServerPrompt, options.OperationMiddlewares["getServerPrompt"]...)
+	router.POST(options.BaseURL+"/api/mcp/servers/:id/sampling", wrapper.SampleModel, options.OperationMiddlewares["sampleModel"]...)
+	router.POST(options.BaseURL+"/api/mcp/directory/health", wrapper.ProbeEndpoint, options.OperationMiddlewares["probeEndpoint"]...)
+	router.POST(options.BaseURL+"/api/mcp/quality", wrapper.ScoreQuality, options.OperationMiddlewares["scoreQuality"]...)
 	router.GET(options.BaseURL+"/api/mcp/compositions", wrapper.ListCompositions, options.OperationMiddlewares["listCompositions"]...)
 	router.POST(options.BaseURL+"/api/mcp/compositions", wrapper.CreateComposition, options.OperationMiddlewares["createComposition"]...)
 	router.DELETE(options.BaseURL+"/api/mcp/compositions/:id", wrapper.DeleteComposition, options.OperationMiddlewares["deleteComposition"]...)
@@ -6558,6 +6604,45 @@ func (response GetRepositorydefaultJSONResponse) VisitGetRepositoryResponse(w ht
 	return err
 }
 
+type ProbeEndpointRequestObject struct {
+	Body *ProbeEndpointJSONRequestBody
+}
+
+type ProbeEndpointResponseObject interface {
+	VisitProbeEndpointResponse(w http.ResponseWriter) error
+}
+
+type ProbeEndpoint200JSONResponse ProbeReply
+
+func (response ProbeEndpoint200JSONResponse) VisitProbeEndpointResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ProbeEndpointdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ProbeEndpointdefaultJSONResponse) VisitProbeEndpointResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type PlanServerRequestObject struct {
 	Body *PlanServerJSONRequestBody
 }
@@ -7152,6 +7237,45 @@ type ListPresetsdefaultJSONResponse struct {
 }
 
 func (response ListPresetsdefaultJSONResponse) VisitListPresetsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ScoreQualityRequestObject struct {
+	Body *ScoreQualityJSONRequestBody
+}
+
+type ScoreQualityResponseObject interface {
+	VisitScoreQualityResponse(w http.ResponseWriter) error
+}
+
+type ScoreQuality200JSONResponse QualityList
+
+func (response ScoreQuality200JSONResponse) VisitScoreQualityResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ScoreQualitydefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ScoreQualitydefaultJSONResponse) VisitScoreQualityResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -7900,6 +8024,46 @@ type ReadServerResourcedefaultJSONResponse struct {
 }
 
 func (response ReadServerResourcedefaultJSONResponse) VisitReadServerResourceResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SampleModelRequestObject struct {
+	ID   ID `json:"id"`
+	Body *SampleModelJSONRequestBody
+}
+
+type SampleModelResponseObject interface {
+	VisitSampleModelResponse(w http.ResponseWriter) error
+}
+
+type SampleModel200JSONResponse SampleReply
+
+func (response SampleModel200JSONResponse) VisitSampleModelResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SampleModeldefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response SampleModeldefaultJSONResponse) VisitSampleModelResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -13469,6 +13633,9 @@ type StrictServerInterface interface {
 	// GetRepository Read a public GitHub repository's README and latest release
 	// (GET /api/mcp/directory/github)
 	GetRepository(ctx context.Context, request GetRepositoryRequestObject) (GetRepositoryResponseObject, error)
+	// ProbeEndpoint Speak MCP to a URL, and store nothing
+	// (POST /api/mcp/directory/health)
+	ProbeEndpoint(ctx context.Context, request ProbeEndpointRequestObject) (ProbeEndpointResponseObject, error)
 	// PlanServer Turn an entry into a server's definition
 	// (POST /api/mcp/directory/plan)
 	PlanServer(ctx context.Context, request PlanServerRequestObject) (PlanServerResponseObject, error)
@@ -13484,6 +13651,9 @@ type StrictServerInterface interface {
 	// ListPresets List the well-known servers that come with the gateway
 	// (GET /api/mcp/presets)
 	ListPresets(ctx context.Context, request ListPresetsRequestObject) (ListPresetsResponseObject, error)
+	// ScoreQuality Score servers from evidence, and store nothing
+	// (POST /api/mcp/quality)
+	ScoreQuality(ctx context.Context, request ScoreQualityRequestObject) (ScoreQualityResponseObject, error)
 	// ListServers List servers, newest first
 	// (GET /api/mcp/servers)
 	ListServers(ctx context.Context, request ListServersRequestObject) (ListServersResponseObject, error)
@@ -13538,6 +13708,9 @@ type StrictServerInterface interface {
 	// ReadServerResource Read a resource
 	// (POST /api/mcp/servers/{id}/resources/read)
 	ReadServerResource(ctx context.Context, request ReadServerResourceRequestObject) (ReadServerResourceResponseObject, error)
+	// SampleModel Ask the gateway's model for a message
+	// (POST /api/mcp/servers/{id}/sampling)
+	SampleModel(ctx context.Context, request SampleModelRequestObject) (SampleModelResponseObject, error)
 	// TestServerTool Call one of a connected server's tools by its own name
 	// (POST /api/mcp/servers/{id}/test)
 	TestServerTool(ctx context.Context, request TestServerToolRequestObject) (TestServerToolResponseObject, error)
@@ -15289,6 +15462,52 @@ func (sh *strictHandler) GetRepository(ctx echo.Context, params GetRepositoryPar
 	return nil
 }
 
+// ProbeEndpoint operation middleware
+func (sh *strictHandler) ProbeEndpoint(ctx echo.Context) error {
+	var request ProbeEndpointRequestObject
+
+	var body ProbeEndpointJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ProbeEndpoint(ctx.Request().Context(), request.(ProbeEndpointRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ProbeEndpoint")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ProbeEndpointResponseObject); ok {
+		return validResponse.VisitProbeEndpointResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
 // PlanServer operation middleware
 func (sh *strictHandler) PlanServer(ctx echo.Context) error {
 	var request PlanServerRequestObject
@@ -15450,6 +15669,52 @@ func (sh *strictHandler) ListPresets(ctx echo.Context) error {
 		return err
 	} else if validResponse, ok := response.(ListPresetsResponseObject); ok {
 		return validResponse.VisitListPresetsResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ScoreQuality operation middleware
+func (sh *strictHandler) ScoreQuality(ctx echo.Context) error {
+	var request ScoreQualityRequestObject
+
+	var body ScoreQualityJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ScoreQuality(ctx.Request().Context(), request.(ScoreQualityRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ScoreQuality")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ScoreQualityResponseObject); ok {
+		return validResponse.VisitScoreQualityResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}
@@ -16032,6 +16297,54 @@ func (sh *strictHandler) ReadServerResource(ctx echo.Context, id ID) error {
 		return err
 	} else if validResponse, ok := response.(ReadServerResourceResponseObject); ok {
 		return validResponse.VisitReadServerResourceResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// SampleModel operation middleware
+func (sh *strictHandler) SampleModel(ctx echo.Context, id ID) error {
+	var request SampleModelRequestObject
+
+	request.ID = id
+
+	var body SampleModelJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.SampleModel(ctx.Request().Context(), request.(SampleModelRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SampleModel")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(SampleModelResponseObject); ok {
+		return validResponse.VisitSampleModelResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

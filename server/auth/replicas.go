@@ -41,7 +41,7 @@ func (a *Authenticator) forgetRevoked(ctx context.Context) error {
 		c := known.(*Credential)
 		var err error
 		switch {
-		case c.Caller.CredentialID == AccessTokenID:
+		case strings.HasPrefix(c.Caller.CredentialID, accessTokenPrefix):
 		case c.Grant != nil && a.store.Expired(c.expires):
 			_, err = a.store.Grant(ctx, c.Grant.ID) // Its streams outlast the token's row.
 		case c.Grant != nil:

@@ -14,7 +14,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/toolyard-mcp/toolyard/server/cli/clientconfig"
+	"github.com/toolyard-mcp/toolyard/server/clientconfig"
 	"github.com/toolyard-mcp/toolyard/tools"
 )
 
@@ -31,6 +31,7 @@ type commands struct {
 	Disconnect  disconnectCommand   `cmd:"" help:"Stop servers and withdraw their tools."`
 	Status      statusCommand       `cmd:"" help:"List the servers and REST APIs, or show one in detail."`
 	Updates     updateCommands      `cmd:"" help:"List, show and apply the changes in servers' tools."`
+	Quality     qualityCommand      `cmd:"" help:"Score the servers and REST APIs, or show what to fix in one."`
 	Approvals   approvalCommands    `cmd:"" help:"List and decide the calls that are held, and choose which are."`
 	Toolset     toolsetCommands     `cmd:"" help:"Manage chosen sets of tools, each with an endpoint of its own."`
 	Tools       toolsCommand        `cmd:"" help:"List or search the tools that clients see."`

@@ -17,7 +17,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/toolyard-mcp/toolyard/server"
-	"github.com/toolyard-mcp/toolyard/server/cli/clientconfig"
+	"github.com/toolyard-mcp/toolyard/server/clientconfig"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
@@ -30,6 +30,7 @@ type serveCommand struct {
 	storeFlags
 	signInFlags
 	webhookFlags
+	samplingFlags  `group:"Sampling"`
 	Listen         string         `env:"TOOLYARD_LISTEN" default:"${listen}" placeholder:"HOST:PORT" help:"Where to listen (default ${default})."`
 	PublicURL      string         `env:"TOOLYARD_PUBLIC_URL" placeholder:"URL" help:"The origin that clients use. Required off loopback."`
 	ReplicaURL     string         `env:"TOOLYARD_REPLICA_URL" placeholder:"URL" help:"The origin at which other replicas on the same PostgreSQL reach this one (default: where it listens)."`
@@ -122,6 +123,9 @@ func (c *serveCommand) config(t terminal) (config server.Config, err error) {
 		config.TrustedProxies = append(config.TrustedProxies, netip.Prefix(proxy))
 	}
 	if err := c.configure(&config); err != nil {
+		return config, err
+	}
+	if config.Sampling, err = c.sampling(); err != nil {
 		return config, err
 	}
 	if config.Webhook, err = c.webhook(); err != nil {

@@ -40,8 +40,8 @@ func TestGatewaySignsInToAnother(t *testing.T) {
 	browser.see("You are connected")
 	wantText(t, client.call(t, tool, "{}"), simpleText)
 
-	browser.open(far.URL + "/account")
-	browser.press("Disconnect")
+	browser.open(far.URL + "/settings/clients")
+	browser.confirm("Disconnect")
 	browser.open(askForLink())
 	browser.press("Sign in")
 	browser.allow(memberName)

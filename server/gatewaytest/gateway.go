@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -38,6 +39,8 @@ type Gateway struct {
 	t       testing.TB
 	options []func(*server.Config)
 	ahead   atomic.Int64
+	// clients has each user's *http.Client as a key. A POST on a connection from before a restart would fail.
+	clients sync.Map
 	// socket keeps the port through a restart, when another test could take it.
 	socket *os.File
 }
@@ -96,7 +99,9 @@ func NewDatabase(t testing.TB, dir string) store.Config {
 // Restart replaces the gateway with a new one on the same data and address.
 func (g *Gateway) Restart() {
 	g.Stop()
-	g.http.CloseIdleConnections()
+	for web := range g.clients.Range {
+		web.(*http.Client).CloseIdleConnections()
+	}
 	g.serve()
 }
 

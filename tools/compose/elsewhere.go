@@ -11,16 +11,15 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
-// lookEvery is how often a call that waits for another replica's run reads how that stands.
-const lookEvery = 100 * time.Millisecond
+// A call that waits for another replica's run reads its row every lookEvery, and its journal every readEvery.
+const lookEvery, readEvery = 100 * time.Millisecond, 500 * time.Millisecond
 
 // storedKey returns what other replicas find a call's run by, or "" if there are none.
-func (g *Registry) storedKey(compositionID string, given start) string {
-	if g.Catalog.Replicas == nil || !given.Joinable {
+func (g *Registry) storedKey(key callKey) string {
+	if g.Catalog.Replicas == nil || key == "" {
 		return ""
 	}
-	key := keyOfCall(compositionID, given.CredentialID, given.Input)
-	return g.Store.Sealer.Digest(key[:])
+	return g.Store.Sealer.Digest([]byte(key))
 }
 
 // shareTicket lets equal calls at other replicas join a run too.
@@ -36,51 +35,96 @@ func (r *run) shareTicket() {
 	r.isShared.Store(true)
 }
 
-// joinStored answers a call from the run of an equal one that this replica does not hold. It returns nothing if
-// there is none.
-func (v *version) joinStored(ctx context.Context, request *tools.Request, input wire.Value) (*wire.Message, error) {
-	g, replicas := v.registry, v.registry.Catalog.Replicas
+// joinStored returns the run that a call joins though this replica has no ticket for it, or "".
+func (g *Registry) joinStored(ctx context.Context, compositionID string, caller *tools.Caller, key callKey) (runID string, _ error) {
+	replicas := g.Catalog.Replicas
 	if replicas == nil {
-		return nil, nil
+		return "", nil
 	}
-	key := g.storedKey(v.id, start{Input: input, CredentialID: request.Caller.CredentialID, Joinable: true})
-	rows, err := g.Store.RunsOfCall(ctx, v.id, request.Caller.UserID, key)
+	rows, err := g.Store.RunsOfCall(ctx, compositionID, caller.UserID, g.storedKey(key))
 	for _, row := range rows {
 		// The caller of a dead replica's run has had no answer either.
-		if !row.Joinable && row.FinishedAt == nil && (row.ReplicaID == replicas.ID() || replicas.Answers(ctx, row.ReplicaID)) {
-			continue
+		if row.Joinable || row.FinishedAt != nil || row.ReplicaID != replicas.ID() && !replicas.Answers(ctx, row.ReplicaID) {
+			return row.ID, nil
 		}
-		past, pending, err := g.awaitStored(ctx, row.ID, request.NoWait)
-		switch {
-		case errors.Is(err, store.ErrNotFound):
-			return runRemoved(row.ID), nil
-		case err != nil:
-			return nil, err
-		case past.ending == nil:
-			return comeAgain(row.ID, pending), nil
-		}
-		return past.ending.reply(row.ID), g.Store.CollectCompositionRun(ctx, row.ID)
 	}
-	return nil, err
+	return "", err
 }
 
-// awaitStored is await for a run that another replica holds.
-func (g *Registry) awaitStored(ctx context.Context, id string, untilPaused bool) (past history, pending []api.CompositionApproval, err error) {
-	for deadline := time.Now().Add(g.Patience); ; {
-		row, err := g.Store.CompositionRunState(ctx, id)
-		isLast := row.FinishedAt != nil || !time.Now().Before(deadline) || g.life.Err() != nil
-		if err == nil && (isLast || untilPaused) {
-			past, pending, err = g.readStored(ctx, id)
-		}
-		if err != nil || isLast || pending != nil {
-			return past, pending, err
-		}
+// attendStored is attend for a run that this replica does not hold.
+func (c *visit) attendStored(ctx context.Context) (*wire.Message, error) {
+	if err := c.Store.NoteRunCalled(ctx, c.runID); errors.Is(err, store.ErrNotFound) {
+		return c.readOutcome(ctx, false)
+	} else if err != nil {
+		return nil, err
+	}
+	r := &storedRun{c.Registry, c.runID}
+	question, err := c.wait(ctx, r)
+	if question != nil || err != nil {
+		return question, err
+	} else if r.isOver() {
+		return c.readOutcome(ctx, true)
+	}
+	return comeAgain(r.id, r.approvals()), nil
+}
+
+// noteCallsElsewhere takes in when a client last called for the run at another replica.
+func (r *run) noteCallsElsewhere() {
+	if r.registry.Catalog.Replicas == nil {
+		return
+	}
+	row, _ := r.registry.Store.CompositionRunState(context.Background(), r.id) // Without the database, no outcome is kept at all.
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if row.CalledAt != nil && row.CalledAt.After(r.lastCalled) {
+		r.lastCalled = *row.CalledAt
+	}
+}
+
+// dropStoredOutcomes is dropOutcomes for replicas: those of some of a composition's runs, or of all.
+func (g *Registry) dropStoredOutcomes(ctx context.Context, compositionID string, runIDs ...string) error {
+	if g.Catalog.Replicas == nil {
+		return nil
+	}
+	return g.Store.DropRunOutcomes(context.WithoutCancel(ctx), compositionID, runIDs...)
+}
+
+// storedRun is another replica's run. While the database is away, it seems to go on and to wait for nothing.
+type storedRun struct {
+	registry *Registry
+	id       string
+}
+
+func (r *storedRun) isOver() bool {
+	row, err := r.registry.Store.CompositionRunState(r.registry.writing, r.id)
+	return row.FinishedAt != nil || errors.Is(err, store.ErrNotFound)
+}
+
+func (r *storedRun) approvals() []api.CompositionApproval {
+	_, pending, _ := r.registry.readStored(r.registry.writing, r.id)
+	return pending
+}
+
+// nextPause tells when to look again, since nothing announces a pause.
+func (r *storedRun) nextPause() <-chan struct{} {
+	paused := make(chan struct{})
+	time.AfterFunc(readEvery, func() { close(paused) })
+	return paused
+}
+
+func (r *storedRun) awaitPause(ctx context.Context, paused <-chan struct{}) bool {
+	for !r.isOver() {
 		select {
 		case <-time.After(lookEvery):
+		case <-paused:
+			return true
+		case <-r.registry.life.Done():
+			return false
 		case <-ctx.Done():
-			return past, nil, ctx.Err()
+			return false
 		}
 	}
+	return false
 }
 
 // readStored returns a run's journal, and what it and the runs within it wait for.
@@ -108,7 +152,9 @@ func (g *Registry) cancelStored(ctx context.Context, caller *tools.Caller, id, r
 	}
 	err := g.Store.AskToCancelRun(ctx, id, caller.UserID, runID)
 	if err == nil {
-		_, _, err = g.awaitStored(ctx, runID, false)
+		patient, stop := context.WithTimeout(ctx, g.Patience)
+		defer stop()
+		(&storedRun{g, runID}).awaitPause(patient, nil)
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		return nil

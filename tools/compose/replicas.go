@@ -38,7 +38,7 @@ func (g *Registry) reload(ctx context.Context, id string) error {
 	case err != nil:
 		return err
 	case len(stored) == 0 && current != nil:
-		return g.remove(current)
+		return g.unload(current)
 	case len(stored) == 0 || current != nil && stored[0].UpdatedAt.Equal(current.UpdatedAt):
 		return nil
 	case stored[0].Version == 0 || current != nil && stored[0].Version == current.Version:

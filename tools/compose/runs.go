@@ -25,7 +25,7 @@ func (g *Registry) begin(v *version, asked *tools.Caller, given start, within *n
 	record := store.CompositionRun{
 		ID: store.NewID("run"), CompositionID: v.id, UserID: caller.UserID, OrganizationID: caller.OrganizationID,
 		Version: v.number, Status: string(running), StartedAt: g.Store.Now(),
-		ReplicaID: g.Catalog.Replicas.ID(), CallKey: g.storedKey(v.id, given),
+		ReplicaID: g.Catalog.Replicas.ID(), CallKey: g.storedKey(given.Key),
 	}
 	var parent *run
 	if within != nil {
@@ -63,10 +63,13 @@ func (g *Registry) forget(r *run) {
 	if delete(g.active, r.id); r.parent == nil {
 		g.open[r.record.UserID]--
 	}
+	// Any replica may collect an outcome, so with replicas only the database knows whether one has.
 	if t := r.heldTicket(); t != nil && g.Catalog.Replicas != nil {
-		g.dropTicket(t) // Any replica may collect the outcome, so only the database knows whether one has.
-	} else if t != nil {
+		g.remove(t)
+	} else if t != nil && r.record.AwaitedUntil != nil {
 		t.expires = r.record.AwaitedUntil
+	} else if t != nil && r.outcome() != nil {
+		g.remove(t)
 	}
 }
 
@@ -98,8 +101,7 @@ func (g *Registry) loadRuns(ctx context.Context, ids []string) (loaded []*run, _
 		}
 		record, given := past.record, past.start
 		if record.FinishedAt != nil {
-			key := keyOfCall(record.CompositionID, given.CredentialID, given.Input)
-			g.tickets[key] = append(g.tickets[key], &ticket{key: key, runID: record.ID, expires: record.AwaitedUntil})
+			g.issue(&ticket{key: given.Key, compositionID: record.CompositionID, runID: record.ID, expires: record.AwaitedUntil})
 			continue
 		}
 		r := g.newRun(g.newVersion(c, record.Version, *graphs[i]), past, g.run(record.ParentID))
@@ -224,7 +226,7 @@ func (r *run) isFor(caller *tools.Caller) bool {
 
 const cancelledByUser = "its user cancelled it"
 
-// Cancel stops one of the caller's own runs, and returns it.
+// Cancel stops one of the caller's own runs, and returns it. No later call collects its outcome.
 func (g *Registry) Cancel(ctx context.Context, caller *tools.Caller, id, runID string) (api.CompositionRun, error) {
 	if r := g.run(runID); r != nil && r.version.id == id && r.isFor(caller) {
 		r.cancel(cancelledByUser)
@@ -234,5 +236,10 @@ func (g *Registry) Cancel(ctx context.Context, caller *tools.Caller, id, runID s
 	} else if err := g.cancelStored(ctx, caller, id, runID); err != nil {
 		return api.CompositionRun{}, err
 	}
-	return g.GetRun(ctx, caller, id, runID)
+	shown, err := g.GetRun(ctx, caller, id, runID)
+	if err == nil {
+		g.dropOutcomes(func(t *ticket) bool { return t.runID == runID })
+		err = g.dropStoredOutcomes(ctx, id, runID)
+	}
+	return shown, err
 }

@@ -52,6 +52,9 @@ func complete(e *api.Endpoint, field string) error {
 		return tools.Invalid(field+".requestBody.contentType", "holds a control character")
 	}
 	e.ID, e.Summary = cmp.Or(e.ID, document.EndpointID(e.Method, e.Path)), cmp.Or(e.Summary, e.Method+" "+e.Path)
+	if e.Description = cmp.Or(e.Description, e.Summary); len(e.Tags) == 0 {
+		e.Tags = []string{document.DefaultTag}
+	}
 	e.Enabled, e.IsWrite = cmp.Or(e.Enabled, new(true)), cmp.Or(e.IsWrite, new(!document.IsSafe(e.Method)))
 	return nil
 }
@@ -81,10 +84,11 @@ type toolset struct {
 }
 
 // newToolset takes the endpoints over and sets their public names. The notes say what their tools lack.
-func newToolset(slug string, endpoints []api.Endpoint, slots []operation.Slot) (t *toolset, warnings []api.ImportNote, err error) {
+func newToolset(slug string, endpoints []api.Endpoint, slots []operation.Slot, step func(done, total int)) (t *toolset, warnings []api.ImportNote, err error) {
 	t = &toolset{endpoints: endpoints, byName: make(map[string]*tool, len(endpoints)), listing: tools.NewListing(slug, tools.Offer{})}
 	var schemas schema.Standalone
 	for i, name := range toolNames(endpoints) {
+		step(i, len(endpoints))
 		e := &endpoints[i]
 		if e.PublicName, t.byName[name] = tools.PublicName(slug, name), newTool(e, name, slots); !*e.Enabled {
 			continue

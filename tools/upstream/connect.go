@@ -78,7 +78,7 @@ func (s *Server) enable() bool {
 		s.stderr.clear()
 		s.rehomeSubscribers()
 	}
-	s.enabled = !s.removed && !s.registry.closed.Load()
+	s.enabled = !s.removed && s.registry.life.Err() == nil
 	return s.enabled
 }
 

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
@@ -51,9 +50,11 @@ type Registry struct {
 	providers  map[string]Provider
 	// running counts the goroutines that hold a child, a session or the store.
 	running sync.WaitGroup
-	closed  atomic.Bool
 	// registering is held from storing or reading a new server until it is in servers.
 	registering sync.Mutex
+	// life ends with Close, and probes with it.
+	life context.Context
+	end  context.CancelFunc
 
 	mu      sync.Mutex
 	servers map[string]*Server
@@ -65,6 +66,7 @@ func Open(ctx context.Context, config Config) (*Registry, error) {
 		store: config.Store, catalog: config.Catalog, gate: config.Gate, egress: config.Egress, vault: config.Vault, origin: config.Origin,
 		logger: config.Logger, clientInfo: config.ClientInfo, providers: config.Providers, servers: map[string]*Server{},
 	}
+	r.life, r.end = context.WithCancel(context.Background())
 	records, err := r.store.Servers(ctx)
 	if err != nil {
 		return nil, err
@@ -87,7 +89,7 @@ func Open(ctx context.Context, config Config) (*Registry, error) {
 
 // Close stops every child and session and waits for them. Servers stay connected for the next start.
 func (r *Registry) Close() {
-	r.closed.Store(true)
+	r.end()
 	for _, s := range r.all() {
 		s.halt()
 	}

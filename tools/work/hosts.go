@@ -29,12 +29,15 @@ const hostPatience = host.LongestWait + 10*time.Second
 type Hosts struct {
 	store   *store.Store
 	catalog *tools.Catalog
+	revoke  func(hostID string)
 	// machine is nil unless the gateway's own machine is a host.
 	machine     *host.Machine
 	machineName string
 	// current is replaced whole, by whoever holds changing.
 	current  atomic.Pointer[hostIndex]
 	changing sync.Mutex
+	// attached holds each *Attachment, whose rights a change puts in doubt.
+	attached sync.Map
 	// links maps a host's id to its *link.Link while it is online.
 	links sync.Map
 	// holders maps a host's id to that of the replica that reaches it. Without replicas it stays nil.
@@ -107,6 +110,9 @@ func (h *Hosts) refresh(ctx context.Context, edit func() error) error {
 	}
 	if before := h.current.Swap(&next); before != nil {
 		h.catalog.AnnounceBuiltin(func(caller *tools.Caller) bool { return before.hasAny(caller) != next.hasAny(caller) })
+	}
+	for attachment := range h.attached.Range {
+		attachment.(*Attachment).checkRights()
 	}
 	h.sweepSoon()
 	return nil

@@ -62,9 +62,11 @@ func (p *parser) readOperations(ctx context.Context) error {
 	p.bodyBudget = min(max(allBodies/bodies, minBodyBudget), maxBodySchema)
 	p.result.Endpoints = slices.Grow(p.result.Endpoints, len(found))
 	ids, room := map[string]bool{}, 32<<20+20*len(p.root.Raw)
-	for _, o := range found {
+	for i, o := range found {
 		if err := ctx.Err(); err != nil {
 			return err
+		} else if p.source.Step != nil {
+			p.source.Step(i, len(found))
 		}
 		p.turnTo(o.method+" "+o.path, o.id)
 		if given := o.node.Get("operationId").Text(); given != o.id && given != "" {
@@ -194,11 +196,14 @@ func Unique(name string, taken map[string]bool) string {
 	return unique
 }
 
+// DefaultTag is that of an operation with none.
+const DefaultTag = "General"
+
 func tagsOf(operation *tree.Node) []string {
 	if tags := texts(operation.Get("tags")); tags != nil {
 		return tags
 	}
-	return []string{"General"}
+	return []string{DefaultTag}
 }
 
 func (p *parser) endpoint(o operation) (api.Endpoint, error) {
