@@ -36,6 +36,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/logbook"
 	"github.com/toolyard-mcp/toolyard/tools/personal"
 	"github.com/toolyard-mcp/toolyard/tools/quality"
+	"github.com/toolyard-mcp/toolyard/tools/replica"
 	"github.com/toolyard-mcp/toolyard/tools/rest"
 	"github.com/toolyard-mcp/toolyard/tools/sampling"
 	"github.com/toolyard-mcp/toolyard/tools/telemetry"
@@ -54,6 +55,10 @@ type Config struct {
 	URL *url.URL
 	// LocalHost is the address at which commands on the same machine reach it, if that is not loopback.
 	LocalHost string
+	// ReplicaURL is the origin at which other gateways on the same PostgreSQL reach this one. Nil means URL.
+	ReplicaURL *url.URL
+	// ReplicaLease is how long one of them may be silent before it counts as dead. Zero means the default.
+	ReplicaLease time.Duration
 	// AllowOrigins lists the web origins, besides the gateway's own, whose pages may call it.
 	AllowOrigins []string
 	// TrustedProxies are those whose X-Forwarded-For is believed.
@@ -137,6 +142,10 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	catalog := new(tools.Catalog)
+	catalog.Replicas, err = replica.Join(ctx, replica.Config{Store: config.Store, Logger: config.Logger, Address: cmp.Or(config.ReplicaURL, config.URL), Lease: config.ReplicaLease})
+	if err != nil {
+		return nil, err
+	}
 	s := &Server{
 		config: config, closing: make(chan struct{}), drained: make(chan struct{}),
 		auth: auth.New(config.Store), limiter: auth.NewLimiter(config.RateLimit), catalog: catalog,
@@ -147,7 +156,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	s.webhook = webhook.Start(config.Webhook, s.egress, config.Logger)
 	s.gate.Announce = s.webhook.Announce
 	s.gate.Tracer = telemetry.Start(config.Collector, config.Version, s.egress, config.Logger)
-	s.outside = service.NewHub(service.HubConfig{Store: config.Store, Egress: s.egress, Logger: config.Logger, Offline: config.Services.Offline, Timing: config.Services.Timing})
+	s.outside = service.NewHub(service.HubConfig{Store: config.Store, Replicas: catalog.Replicas, Egress: s.egress, Logger: config.Logger, Offline: config.Services.Offline, Timing: config.Services.Timing})
 	s.github = github.New(s.outside, config.Services.GitHub)
 	s.directory = directory.New(s.outside, s.github, config.Services)
 	identity := wire.Object{{Name: "name", Value: wire.String(productName)}, {Name: "version", Value: wire.String(config.Version)}}.Value()
@@ -188,7 +197,14 @@ func New(ctx context.Context, config Config) (*Server, error) {
 			Logger: config.Logger, Origin: config.URL.String(), ClientInfo: identity, Providers: s.directory.Providers(),
 		})
 	}
+	if err == nil {
+		if err = s.followReplicas(ctx); err != nil {
+			catalog.Replicas.StopFollowing()
+			s.servers.Close()
+		}
+	}
 	if err != nil {
+		catalog.Replicas.Leave()
 		s.gate.Log.Close()
 		s.webhook.Close()
 		s.gate.Tracer.Close()
@@ -244,6 +260,7 @@ func (s *Server) route(contract *openapi3.T) {
 	s.echo = echo.New()
 	s.echo.Pre(s.observe)
 	s.echo.HTTPErrorHandler, s.echo.Binder, s.echo.IPExtractor = s.writeError, binder{}, clientAddresses(s.config.TrustedProxies)
+	s.routeReplicas()
 	s.echo.Pre(s.checkSite)
 	admission := map[string][]echo.MiddlewareFunc{}
 	for _, route := range routesOf(contract) {
@@ -251,6 +268,7 @@ func (s *Server) route(contract *openapi3.T) {
 			admission[route.id] = append(admission[route.id], s.speakOAuth(route))
 		}
 		admission[route.id] = append(admission[route.id], s.admit(route))
+		admission[route.id] = append(admission[route.id], s.amongReplicas(route)...)
 		if route.logged != nil {
 			admission[route.id] = append(admission[route.id], s.logChange(route))
 		}
@@ -275,6 +293,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	go idle.run(serving)
 	var background sync.WaitGroup
 	background.Go(func() { s.sweep(ctx) })
+	background.Go(func() { s.limiter.Tell(ctx) })
 	background.Go(func() { s.work.Schedule(ctx) })
 	background.Go(func() { s.traffic.Run(ctx, s.config.Logger) })
 	s.compositions.Resume()
@@ -307,6 +326,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		_ = web.Shutdown(patience)
 	}
 	drain(s.config.DrainTimeout)
+	s.catalog.Replicas.StopFollowing()
 	s.compositions.Close(deadline)
 	s.console.Wait()
 	close(s.drained)
@@ -314,6 +334,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	drain(time.Second) // For the errors of the calls that were cut off.
 	err = errors.Join(err, web.Close())
 	s.gate.Log.Close()
+	s.catalog.Replicas.Leave()
 	s.webhook.Close()
 	s.gate.Tracer.Close()
 	s.egress.Close()

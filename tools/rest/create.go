@@ -188,7 +188,7 @@ func (r *Registry) EditEndpoints(ctx context.Context, caller *tools.Caller, id s
 func (r *Registry) update(
 	ctx context.Context, caller *tools.Caller, id string, brief bool, changeFor func(*integration) api.IntegrationChange,
 ) (shown api.Integration, err error) {
-	err = r.change(caller, id, func(in *slot, current *integration) error {
+	err = r.change(ctx, caller, id, func(in *slot, current *integration) error {
 		change := changeFor(current)
 		if change == (api.IntegrationChange{}) {
 			return tools.Invalid("body", "has no field to change")
