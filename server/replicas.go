@@ -142,7 +142,7 @@ func (s *Server) forward(next echo.HandlerFunc) echo.HandlerFunc {
 		} else if err == nil || request.Context().Err() != nil {
 			return nil
 		}
-		s.config.Logger.Warn("a request was lost with another replica", "error", err)
+		s.config.Logger.WarnContext(request.Context(), "a request was lost with another replica", "error", err)
 		return tools.Errorf(tools.CodeUpstream, "the replica that had this request has stopped").WithHint("It may have been carried out; look before repeating it.")
 	}
 }

@@ -24,7 +24,7 @@ func (d *Dispatcher) postStateless(out *writer, x *Exchange, view *tools.View, m
 	}
 	client.Peer = statelessPeer{out}
 	r := &request{d: d, x: x, view: view, m: m, meta: meta, client: client}
-	ctx := x.Request.Context()
+	ctx := &x.Scope
 	var reply *wire.Message
 	var err error
 	switch m.Method {

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"strings"
+
+	"github.com/toolyard-mcp/toolyard/tools/telemetry"
 )
 
 // Tag returns what goes before a token, such as a session's id, to say which replica gave it out. On nil it is empty.
@@ -61,6 +63,11 @@ func (s *Set) proxy(w http.ResponseWriter, r *http.Request, body []byte, to *pee
 		Transport: roundTripper{s, to}, FlushInterval: -1,
 		ErrorLog:     slog.NewLogLogger(s.Logger.Handler(), slog.LevelDebug),
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
+		// Both replicas know the request by one id, which the reply has already.
+		ModifyResponse: func(reply *http.Response) error {
+			reply.Header.Del(telemetry.RequestIDHeader)
+			return nil
+		},
 		Rewrite: func(each *httputil.ProxyRequest) {
 			each.SetURL(to.address)
 			out := each.Out
@@ -70,6 +77,7 @@ func (s *Set) proxy(w http.ResponseWriter, r *http.Request, body []byte, to *pee
 				out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 				out.Body, _ = out.GetBody()
 			}
+			out.Header[telemetry.RequestIDHeader] = w.Header()[telemetry.RequestIDHeader]
 			out.Header.Set(Header, s.pass(to, out))
 		},
 	}).ServeHTTP(w, r.WithContext(ctx))

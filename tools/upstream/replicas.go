@@ -128,6 +128,7 @@ func (s *Server) refresh(ctx context.Context) error {
 func reachedAlike(a, b store.Server) bool {
 	for _, record := range []*store.Server{&a, &b} {
 		record.Location.Challenge, record.Location.Client.Issuer = nil, "" // A running server tells these.
+		record.Location.MaxInFlight = 0
 	}
 	return a.Transport == b.Transport && a.Shared == b.Shared && a.Roots == b.Roots && a.IdleSeconds == b.IdleSeconds && a.CallSeconds == b.CallSeconds &&
 		wire.EncodeAlike(a.Location, b.Location)
@@ -141,6 +142,7 @@ func (s *Server) republish(edit func(*tools.Entry)) {
 		entry.UserListings = maps.Clone(entry.UserListings)
 		edit(entry)
 		entry.Connected, entry.Approval, entry.Settings = record.Enabled, approvalRules(record), settingsOf(record)
+		entry.MaxInFlight = maxInFlight(record)
 		if len(record.Listing) > 0 {
 			entry.Listing = s.accepted("", entry.Listing.Unreviewed())
 		}
