@@ -58,10 +58,21 @@ func (c *idleCloser) track(conn net.Conn, state http.ConnState) {
 		c.conns.Store(watched, nil)
 	case http.StateIdle:
 		watched.headerDue.Store(c.now.Load() + idleSeconds)
-	case http.StateActive:
+	case http.StateActive, http.StateHijacked:
 		watched.headerDue.Store(0)
-	default:
-		c.conns.Delete(watched)
+	}
+}
+
+// Close ends the watch, which goes on while a handler has taken the connection over.
+func (c *watchedConn) Close() error {
+	c.closer.conns.Delete(c)
+	return c.Conn.Close()
+}
+
+// closeAll closes the connections that an http.Server no longer knows of, too.
+func (c *idleCloser) closeAll() {
+	for conn := range c.conns.Range {
+		_ = conn.(*watchedConn).Close()
 	}
 }
 

@@ -49,7 +49,7 @@ func TestAFullAPIShedsAllButApprovedCalls(t *testing.T) {
 	s.wantPaid(`{"to":"me"}`)
 	s.WithScopes(tools.ScopeMetrics).Do("GET", "/metrics", "").Want(200, `toolyard_calls_in_flight{source="till"} 2`, `toolyard_calls_shed_total{source="till"} 2`)
 
-	s.Do("PATCH", "/api/openapi/integrations/"+s.id, `{"maxInFlight":3}`).Want(200, `"maxInFlight":3`)
+	s.Do("PUT", "/api/openapi/integrations/"+s.id, `{"maxInFlight":3}`).Want(200, `"maxInFlight":3`)
 	third := s.occupy()
 	s.Call("till__balance", "{}").Want(503, "limit of 3 calls")
 	release()

@@ -92,6 +92,7 @@ func (s *Server) GetPrometheusMetrics(ctx context.Context, _ stubs.GetPrometheus
 	metrics.ExposeMetadata(true)
 	metrics.WriteGaugeUint64(&text, fmt.Sprintf("toolyard_build_info{version=%q}", s.config.Version), 1)
 	metrics.WriteGaugeUint64(&text, "toolyard_http_requests_open", uint64(s.requests.open.Load()))
+	metrics.WriteGaugeUint64(&text, "toolyard_event_streams_open", uint64(s.dispatcher.Streams()))
 	metrics.WriteMetadataIfNeeded(&text, "toolyard_http_responses_total", "counter")
 	for status := range s.requests.byStatus {
 		if count := s.requests.byStatus[status].Load(); count > 0 {

@@ -324,6 +324,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 		defer cancel()
 		_ = web.Shutdown(patience)
+		s.dispatcher.Wait(patience)
 	}
 	drain(s.config.DrainTimeout)
 	s.catalog.Replicas.StopFollowing()
@@ -333,6 +334,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	s.servers.Close()
 	drain(time.Second) // For the errors of the calls that were cut off.
 	err = errors.Join(err, web.Close())
+	idle.closeAll()
 	s.gate.Log.Close()
 	s.catalog.Replicas.Leave()
 	s.webhook.Close()

@@ -58,7 +58,7 @@ func toolCall(tool, message string) string {
 var opening = Request(wire.Initialize, `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`)
 
 // holdings is what the gateway's process holds at one moment.
-type holdings struct{ megabytes, goroutines, descriptors, requests float64 }
+type holdings struct{ megabytes, goroutines, descriptors, requests, streams float64 }
 
 func (g *gauged) holdings() holdings {
 	page := send(g.metricsKey, "GET", g.URL+"/metrics", "").Body
@@ -67,7 +67,7 @@ func (g *gauged) holdings() holdings {
 		text, _, _ := strings.Cut(rest, "\n")
 		return Must(strconv.ParseFloat(text, 64))
 	}
-	return holdings{read("process_resident_memory_bytes") / 1e6, read("go_goroutines"), read("process_open_fds"), read("toolyard_http_requests_open") - 1}
+	return holdings{read("process_resident_memory_bytes") / 1e6, read("go_goroutines"), read("process_open_fds"), read("toolyard_http_requests_open") - 1, read("toolyard_event_streams_open")}
 }
 
 func (g *gauged) wantPeakUnder(megabytes int64) {

@@ -158,14 +158,18 @@ func TestTenThousandIdleStreams(t *testing.T) {
 			}
 			time.Sleep(30 * time.Second) // Each gets a keep-alive meanwhile.
 			now := g.holdings()
-			if t.Logf("idle: %+v", now); now.requests != streams {
-				t.Errorf("%v streams are open", now.requests)
+			if t.Logf("idle: %+v", now); now.streams != streams {
+				t.Errorf("%v streams are open", now.streams)
 			}
 			g.add(rig.Stdio("another", built("mcpload"), "upstream"))
 			for _, conn := range conns {
 				Check(t, readUntil(conn, wire.ToolsChanged))
 			}
 			g.wantPeakUnder(400)
+			for _, conn := range conns {
+				_ = conn.Close()
+			}
+			g.await("the streams have ended", 20*time.Second, func(now holdings) bool { return now.streams == 0 && now.goroutines < 100 })
 		})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
@@ -34,6 +35,7 @@ type Dispatcher struct {
 	end  context.CancelFunc
 	// sessions maps an id to the *session of each handshake client that was heard from lately.
 	sessions sync.Map
+	detached atomic.Int64
 }
 
 // NewDispatcher returns a dispatcher that runs until Close.

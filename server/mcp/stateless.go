@@ -31,7 +31,9 @@ func (d *Dispatcher) postStateless(out *writer, x *Exchange, view *tools.View, m
 	case wire.Discover:
 		reply = &wire.Message{Result: r.introduction().With("supportedVersions", wire.Marshal(wire.Versions))}
 	case wire.Listen:
-		reply, err = r.listen(ctx, out)
+		if err = r.listen(ctx, out); err == nil {
+			return nil
+		}
 	default:
 		reply, err = r.dispatch(ctx)
 	}
@@ -100,18 +102,18 @@ func (statelessPeer) Ask(context.Context, string, wire.Object) (wire.Object, err
 	return nil, errNoStream
 }
 
-// listen serves subscriptions/listen until the client leaves or the gateway stops.
-func (r *request) listen(ctx context.Context, out *writer) (*wire.Message, error) {
+// listen begins the stream of subscriptions/listen, which lasts until the client leaves or the gateway stops.
+func (r *request) listen(ctx context.Context, out *writer) error {
 	filter := r.m.Params.Object("notifications")
 	if filter == nil {
-		return nil, wire.Errorf(wire.CodeInvalidParams, "params.notifications must be an object")
+		return wire.Errorf(wire.CodeInvalidParams, "params.notifications must be an object")
 	}
 	if !out.mayStream {
-		return nil, wire.Errorf(wire.CodeInvalidRequest, "%s needs Accept: %s", wire.Listen, EventStream)
+		return wire.Errorf(wire.CodeInvalidRequest, "%s needs Accept: %s", wire.Listen, EventStream)
 	}
 	uris := filter.Array("resourceSubscriptions")
 	if len(uris) > maxSubscriptions {
-		return nil, errTooManySubscriptions
+		return errTooManySubscriptions
 	}
 	news, agreed := newFeed(), wire.Object{}
 	var wanted tools.KindSet
@@ -120,7 +122,8 @@ func (r *request) listen(ctx context.Context, out *writer) (*wire.Message, error
 			agreed, wanted = agreed.With(option, wire.Value("true")), wanted|tools.ChangedBy(words.Changed)
 		}
 	}
-	defer r.d.config.Catalog.Watch(r.x.Caller, r.x.SourceID, func(changed tools.KindSet) { news.listsChanged(changed & wanted) })()
+	d, caller, id, serverInfo := r.d, r.x.Caller, r.m.ID.Clone(), r.serverInfo()
+	cancels := []func(){d.config.Catalog.Watch(caller, r.x.SourceID, func(changed tools.KindSet) { news.listsChanged(changed & wanted) })}
 	var subscribed []wire.Value
 	seen := map[string]bool{}
 	for _, uri := range uris {
@@ -130,15 +133,22 @@ func (r *request) listen(ctx context.Context, out *writer) (*wire.Message, error
 		seen[wire.Text(uri)] = true
 		// The acknowledgement leaves out what cannot be had.
 		if cancel, err := r.subscribe(ctx, wire.Text(uri), news); err == nil {
-			defer cancel()
-			subscribed = append(subscribed, uri)
+			cancels, subscribed = append(cancels, cancel), append(subscribed, uri)
 		}
 	}
 	if subscribed != nil {
 		agreed = agreed.With("resourceSubscriptions", wire.Array(subscribed...))
 	}
-	tag := func(params wire.Object) wire.Object { return wire.WithMeta(params, wire.MetaSubscriptionID, r.m.ID) }
+	tag := func(params wire.Object) wire.Object { return wire.WithMeta(params, wire.MetaSubscriptionID, id) }
+	out.willDetach()
 	_ = out.send(&wire.Message{Method: wire.Acknowledged, Params: tag(wire.Object{{Name: "notifications", Value: agreed.Value()}})})
-	r.d.pump(ctx, r.x.Caller, out, news, tag)
-	return &wire.Message{Result: tag(nil)}, nil
+	open, leave := context.WithCancel(context.Background())
+	d.detach(out, leave, func() {
+		d.pump(open, caller, out, news, tag)
+		for _, cancel := range cancels {
+			cancel()
+		}
+		out.finish(http.StatusOK, false, &wire.Message{ID: id, Result: wire.StatelessResult(wire.Listen, tag(nil), serverInfo)})
+	})
+	return nil
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
-// OpenStream serves a GET for an event stream, until the client leaves. An error means that nothing has
-// been written.
+// OpenStream begins an event stream for a GET, which lasts until the client leaves. An error means that nothing
+// has been written.
 func (d *Dispatcher) OpenStream(w http.ResponseWriter, x *Exchange) error {
 	if _, err := d.config.Catalog.EndpointView(x.Caller, x.SourceID); err != nil {
 		return err
@@ -20,7 +20,7 @@ func (d *Dispatcher) OpenStream(w http.ResponseWriter, x *Exchange) error {
 	if x.SessionID != "" {
 		s, err := d.session(x, x.SessionID)
 		if err == nil {
-			d.stream(s, newWriter(w, x), x, ":\n\n")
+			d.stream(s, newWriter(w, x), x.Caller, ":\n\n", func() {})
 		}
 		return err
 	}
@@ -29,17 +29,17 @@ func (d *Dispatcher) OpenStream(w http.ResponseWriter, x *Exchange) error {
 	}
 	// The HTTP+SSE transport: the stream is the session, and its first event says where to post.
 	s := d.remember(newSession(context.Background(), d.config.Catalog.Replicas.Tag()+rand.Text(), x, terms{version: wire.AssumedVersion}), x.Caller)
-	defer d.sessions.Delete(s.id)
-	defer s.end()
-	d.stream(s, newWriter(w, x), x, "event: endpoint\ndata: "+cmp.Or(x.PostPath, x.Request.URL.EscapedPath())+"?sessionId="+s.id+"\n\n")
+	d.stream(s, newWriter(w, x), x.Caller, "event: endpoint\ndata: "+cmp.Or(x.PostPath, x.Request.URL.EscapedPath())+"?sessionId="+s.id+"\n\n", func() {
+		s.end()
+		d.sessions.Delete(s.id)
+	})
 	return nil
 }
 
 // stream makes out the session's stream. A session has one, so a new one ends the old.
-func (d *Dispatcher) stream(s *session, out *writer, x *Exchange, opening string) {
-	ctx, cancel := context.WithCancel(x.Request.Context())
-	defer cancel()
-	defer context.AfterFunc(s.life, cancel)()
+func (d *Dispatcher) stream(s *session, out *writer, caller *tools.Caller, opening string, ended func()) {
+	ctx, cancel := context.WithCancel(s.life)
+	out.willDetach()
 	s.mu.Lock()
 	if s.stream != nil {
 		s.closeStream()
@@ -47,19 +47,19 @@ func (d *Dispatcher) stream(s *session, out *writer, x *Exchange, opening string
 	s.stream, s.closeStream = out, cancel
 	s.mu.Unlock()
 
-	if out.sendText([]byte(opening)) == nil {
-		d.pump(ctx, x.Caller, out, s.news, nil)
-	}
-	if d.life.Err() != nil {
-		s.awaitPosted(ctx)
-	}
-
-	s.mu.Lock()
-	if s.lastUsed = time.Now(); s.stream == out {
-		s.stream = nil
-	}
-	s.mu.Unlock()
-	out.finish(http.StatusOK, false)
+	_ = out.sendText([]byte(opening)) // After a failure, detach ends the stream.
+	d.detach(out, cancel, func() {
+		defer ended()
+		if d.pump(ctx, caller, out, s.news, nil); d.life.Err() != nil {
+			s.awaitPosted(ctx)
+		}
+		s.mu.Lock()
+		if s.lastUsed = time.Now(); s.stream == out {
+			s.stream = nil
+		}
+		s.mu.Unlock()
+		out.finish(http.StatusOK, false)
+	})
 }
 
 // awaitPosted keeps a stream open at shutdown for the replies that have no other way to their client.
