@@ -3656,7 +3656,7 @@ components:
         preview: {$ref: "#/components/schemas/PlanPreview"}
         definition: {$ref: "#/components/schemas/NewServer"}
         toolkit: {type: string, x-go-type-skip-optional-pointer: true}
-        warning: {type: string, description: "Set if the source could not be asked, so that the entry may be out of date.", x-go-type-skip-optional-pointer: true}
+        warning: {type: string, description: "Set if a secret would stand on the command line, or if the source could not be asked, so that the entry may be out of date.", x-go-type-skip-optional-pointer: true}
     PlanReply:
       type: object
       required: [success, data]

@@ -189,7 +189,7 @@ func TestStrangersTextIsMadeSafe(t *testing.T) {
 	t.Parallel()
 	o := NewOutside(t)
 	g := Start(t, o.Configure)
-	const text, link = `"\u001b]0;title\u0007Sa\u202efe\u001b[2J\udb40\udc41 text"`, `"javascript:alert(1)"`
+	const text, link = `"\u001b]0;title\u0007Sa\u202efe\u001b[2J\udb40\udc41\udb40\udd00\ufe01 text"`, `"javascript:alert(1)"`
 	o.Registry.List(RegistryItem("com.example/a", `"title":`+text, `"description":`+text, `"websiteUrl":`+link, `"repository":{"url":`+link+`}`), RegistryItem("com.example/$(alert)"), `7`)
 	o.Glama.List(glamaItem("a/b", `"description":`+text, `"url":"https://good.example@alert.example/"`))
 	o.Smithery.List(smitheryItem("a/b", `"description":`+text, `"homepage":`+link, `"gitUrl":`+link, `"categories":[`+text+`]`))
@@ -200,6 +200,22 @@ func TestStrangersTextIsMadeSafe(t *testing.T) {
 	for _, path := range []string{"mcp/directory", "mcp/skills-feed", "mcp/smithery", "mcp/smithery?action=detail&qualifiedName=a/b", "mcp/composio", "mcp/arcade", "openapi/directory"} {
 		g.Do("GET", "/api/"+path, "").Want(200, `"Safe text"`).Lacks("alert", `\u001b`, "\u202e", `\u202e`, "\U000e0041", "2J")
 	}
+}
+
+func TestADocumentsURLMayHaveSpaces(t *testing.T) {
+	t.Parallel()
+	o := NewOutside(t)
+	o.APIsGuru.List(strings.Replace(guruItem("example.com:business units", ""), "spec.json", "business units/spec.json", 1))
+	Start(t, o.Configure).Do("GET", "/api/openapi/directory", "").Want(200, `"specUrl":"https://example.com/business%20units/spec.json"`)
+}
+
+func TestAPlanWarnsOfASecretOnTheCommandLine(t *testing.T) {
+	t.Parallel()
+	o := NewOutside(t)
+	g := Start(t, o.Configure)
+	o.Registry.List(RegistryItem("com.example/a", strings.Replace(npmPackage("a"), `"transport"`, `"packageArguments":[{"valueHint":"licence","isSecret":true}],"transport"`, 1)))
+	g.Do("POST", "/api/mcp/directory/plan", `{"id":"registry:com.example/a"}`).Want(200, `"warning":"It takes licence on its command line`)
+	g.Do("POST", "/api/mcp/directory/plan", `{"id":"dbhub"}`).Want(200).Lacks("warning")
 }
 
 func TestAPlanLeadsToAServer(t *testing.T) {

@@ -2412,7 +2412,7 @@ type Plan struct {
 	Toolkit string      `json:"toolkit,omitempty"`
 	Via     string      `json:"via"`
 
-	// Warning Set if the source could not be asked, so that the entry may be out of date.
+	// Warning Set if a secret would stand on the command line, or if the source could not be asked, so that the entry may be out of date.
 	Warning string    `json:"warning,omitempty"`
 	Ways    []PlanWay `json:"ways"`
 }

@@ -42,6 +42,9 @@ func (d *Directory) Plan(ctx context.Context, request api.PlanRequest) (plan api
 	if err != nil {
 		return plan, err
 	}
+	if exposed := way.SecretArguments(); exposed != nil {
+		plan.Warning = strings.TrimSpace("It takes " + strings.Join(exposed, " and ") + " on its command line, which others on the gateway's machine can read. " + plan.Warning)
+	}
 	plan.Via, plan.Inputs, plan.Preview = way.Name, way.Inputs, way.Preview(request.Values)
 	if plan.Definition, err = way.Define(request.Values); plan.Definition != nil {
 		plan.Definition.Name, plan.Definition.PublicOnly = plan.Name, d.isStrangersURL(entry.Source, optional.Value(plan.Definition.EndpointURL))

@@ -13,6 +13,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/directory/service"
+	"github.com/toolyard-mcp/toolyard/tools/personal"
 )
 
 // lookUp gives an input's text, or false if what holds the input is to be left out.
@@ -125,6 +126,11 @@ func (w *Way) check(given map[string]string) error {
 			return tools.Invalid(field, "must be one of: "+strings.Join(input.Choices, ", "))
 		case strings.HasPrefix(value, "-") && len(input.Choices) == 0 && slices.ContainsFunc(w.arguments, startsArgument):
 			return tools.Invalid(field, "starts with -, so the program would take it for an option")
+		case w.url.has(name):
+			// Once it is escaped, the server's own check would take it for plain text.
+			if err := personal.RefusePlaceholders(field, value); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -4,6 +4,8 @@
 // never chooses the program that fetches the package, that program's options, or a variable that steers it.
 package recipe
 
+import "github.com/toolyard-mcp/toolyard/tools/secret"
+
 // Manifest is the part of the MCP Registry's server.json that says how to reach a server.
 type Manifest struct {
 	Remotes  []Remote  `json:"remotes,omitempty"`
@@ -47,4 +49,10 @@ type Setting struct {
 	// Value is the manifest's own. Without one, the user gives it.
 	Value     string             `json:"value,omitzero"`
 	Variables map[string]Setting `json:"variables,omitempty"`
+}
+
+// isSecret also goes by the name of a free text with no default, since a manifest need not mark its secrets.
+func (s Setting) isSecret(name string) bool {
+	isFreeText := s.Default == "" && len(s.Choices) == 0 && (s.Format == "" || s.Format == "string")
+	return s.IsSecret || isFreeText && secret.IsSecretName(name)
 }

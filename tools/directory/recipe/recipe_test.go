@@ -95,9 +95,13 @@ func TestManifestsThatCouldRunSomethingElseAreRefused(t *testing.T) {
 			`"environmentVariables":[{"name":"npm_config_registry","value":"r"}]`, `"environmentVariables":[{"name":"PATH","isRequired":true}]`,
 		},
 		"name":              {`"environmentVariables":[{"name":"A=B"}]`, `"packageArguments":[{"type":"named","name":"--a b"}]`},
-		"hidden characters": {`"packageArguments":[{"value":"a\rb"}]`, `"environmentVariables":[{"name":"A","default":"\u202e"}]`},
-		"http or https":     {`"url":"file:///etc/passwd"`, `"url":"{base}/mcp"`, `"url":"https://good.example@bad.example"`, `"url":""`},
-		"its header":        {`"url":"https://h","headers":[{"name":"Host"}]`, `"url":"https://h","headers":[{"name":"A","value":"a\r\nB: b"}]`},
+		"hidden characters": {`"packageArguments":[{"value":"a\rb"}]`, `"environmentVariables":[{"name":"A","default":"\u202e"}]`, `"packageArguments":[{"value":"a\udb40\udd00"}]`},
+		"too much text": {
+			`"packageArguments":[{"value":"` + strings.Repeat("{a}", 100) + `","variables":{"a":{"value":"` + strings.Repeat("x", 2000) + `"}}}]`,
+			`"packageArguments":[{"choices":[` + strings.Repeat(`"",`, 1<<16) + `""]}]`,
+		},
+		"http or https": {`"url":"file:///etc/passwd"`, `"url":"{base}/mcp"`, `"url":"https://good.example@bad.example"`, `"url":""`},
+		"its header":    {`"url":"https://h","headers":[{"name":"Host"}]`, `"url":"https://h","headers":[{"name":"A","value":"a\r\nB: b"}]`},
 	} {
 		for _, members := range cases {
 			if problem := wayOf(t, members).Problem; problem == nil || !strings.Contains(problem.Error(), want) {
@@ -116,6 +120,37 @@ func TestValuesAreChecked(t *testing.T) {
 	}
 	if definition, err := way.Define(map[string]string{"mode": "a"}); definition != nil || err != nil {
 		t.Errorf("without its path: %v, %v", definition, err)
+	}
+	if _, err := wayOf(t, `"url":"https://h/?k={k}"`).Define(map[string]string{"k": "{{user.KEY}}"}); err == nil || !strings.Contains(err.Error(), "values.k cannot hold") {
+		t.Errorf("a user's own secret in a URL: %v", err)
+	}
+}
+
+func TestASecretHasNoValueButTheUsers(t *testing.T) {
+	const open, secret = `{"valueHint":"a","default":"unseen"}`, `{"valueHint":"a","isSecret":true}`
+	for _, arguments := range []string{open + "," + secret, secret + "," + open} {
+		definition, err := wayOf(t, `"packageArguments":[`+arguments+`]`).Define(nil)
+		if err != nil || !slices.Equal(*definition.Args, []string{"-y", "a@1.0.0"}) {
+			t.Errorf("%s runs with %q, %v", arguments, *definition.Args, err)
+		}
+	}
+}
+
+func TestASecretIsKnownByItsNameToo(t *testing.T) {
+	for members, want := range map[string]bool{
+		`"environmentVariables":[{"name":"API_KEY"}]`:                                 true,
+		`"packageArguments":[{"type":"named","name":"--token"}]`:                      true,
+		`"url":"https://h","headers":[{"name":"Authorization","value":"Basic {it}"}]`: true,
+		`"url":"https://h/?k={apiKey}"`:                                               true,
+		`"environmentVariables":[{"name":"REGION"}]`:                                  false,
+		`"environmentVariables":[{"name":"MAX_TOKENS","format":"number"}]`:            false,
+		`"environmentVariables":[{"name":"KEY_PREFIX","default":"p"}]`:                false,
+		`"environmentVariables":[{"name":"AUTH","choices":["hush"]}]`:                 false,
+	} {
+		way := wayOf(t, members)
+		if shown := fmt.Sprint(way.Preview(map[string]string{way.Inputs[0].Name: "hush"})); way.Inputs[0].Secret != want || strings.Contains(shown, "hush") == want {
+			t.Errorf("%s is shown as %s", members, shown)
+		}
 	}
 }
 

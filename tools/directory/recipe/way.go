@@ -19,6 +19,8 @@ const (
 	maxSettings = 100
 	maxHeaders  = 20
 	maxValue    = 2000
+	// maxText bounds the text of one way, in which a variable counts each time that it is used.
+	maxText = 64 << 10
 )
 
 var (
@@ -41,6 +43,7 @@ type Way struct {
 	// command returns the words before the arguments, given the names of the variables that are set.
 	command   func(variables []string) []string
 	arguments []slot
+	textSize  int
 }
 
 // slot is a header, a variable or an argument. It is left out if an input in its value has none.
@@ -51,6 +54,8 @@ type slot struct {
 
 // template is text with inputs in it.
 type template []part
+
+func (t template) has(input string) bool { return slices.Contains(t, part{input: input}) }
 
 // part is text, or else the name of an input.
 type part struct{ text, input string }
@@ -119,9 +124,10 @@ func (w *Way) addRemote(remote Remote) error {
 
 // template notes the inputs of a setting. With guess, a {variable} that the setting does not declare is an input
 // like the setting itself, which is how many entries write "Bearer {key}".
-func (w *Way) template(name string, setting Setting, guess bool) (t template) {
+func (w *Way) template(settingName string, setting Setting, guess bool) (t template) {
 	if setting.Value == "" {
-		return template{w.declare(name, setting, false)}
+		setting.IsSecret = setting.isSecret(settingName)
+		return template{w.declare(settingName, setting, false)}
 	}
 	w.checkText(setting.Value)
 	rest := 0
@@ -133,7 +139,7 @@ func (w *Way) template(name string, setting Setting, guess bool) (t template) {
 		} else if !isDeclared {
 			declared.IsRequired = setting.IsRequired
 		}
-		declared.Description, declared.IsSecret = cmp.Or(declared.Description, setting.Description), declared.IsSecret || setting.IsSecret
+		declared.Description, declared.IsSecret = cmp.Or(declared.Description, setting.Description), setting.IsSecret || declared.isSecret(settingName+" "+name)
 		t = append(t, part{text: setting.Value[rest:at[0]]}, w.declare(name, declared, setting.IsRequired))
 		rest = at[1]
 	}
@@ -141,6 +147,9 @@ func (w *Way) template(name string, setting Setting, guess bool) (t template) {
 }
 
 func (w *Way) declare(name string, setting Setting, isNeeded bool) part {
+	if w.Problem != nil {
+		return part{}
+	}
 	for _, text := range append([]string{setting.Value, setting.Default}, setting.Choices...) {
 		w.checkText(text)
 	}
@@ -158,8 +167,9 @@ func (w *Way) declare(name string, setting Setting, isNeeded bool) part {
 		})
 	}
 	input := w.input(name)
-	if input.Secret = input.Secret || setting.IsSecret; !input.Secret {
-		input.Default = cmp.Or(input.Default, setting.Default) // A secret's is a sample.
+	input.Default = cmp.Or(input.Default, setting.Default)
+	if input.Secret = input.Secret || setting.IsSecret; input.Secret {
+		input.Default = "" // A preview would not show it.
 	}
 	input.Required = (input.Required || setting.IsRequired || isNeeded) && input.Default == ""
 	return part{input: name}
@@ -169,6 +179,8 @@ func (w *Way) declare(name string, setting Setting, isNeeded bool) part {
 func (w *Way) checkText(text string) {
 	if len(text) > maxValue || strings.ContainsFunc(text, service.IsHidden) {
 		w.refuse(fmt.Errorf("one of its values has hidden characters or more than %d bytes", maxValue))
+	} else if w.textSize += len(text) + 1; w.textSize > maxText {
+		w.refuse(fmt.Errorf("it has too much text, over %d KiB", maxText>>10))
 	}
 }
 
@@ -182,6 +194,16 @@ func (w *Way) input(name string) *api.PlanInput {
 // NeedsSecret reports whether the way requires a secret. It is nil if none is named, since a URL may still want a sign-in.
 func (w *Way) NeedsSecret() *bool {
 	return optional.Of(slices.ContainsFunc(w.Inputs, func(input api.PlanInput) bool { return input.Required && input.Secret }))
+}
+
+// SecretArguments returns the names of the secrets that would stand on a program's command line.
+func (w *Way) SecretArguments() (names []string) {
+	for _, input := range w.Inputs {
+		if input.Secret && slices.ContainsFunc(w.arguments, func(argument slot) bool { return argument.value.has(input.Name) }) {
+			names = append(names, input.Name)
+		}
+	}
+	return names
 }
 
 // RequiredVariables returns the names of a program's variables that need a value from the user.

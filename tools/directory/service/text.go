@@ -9,14 +9,13 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/toolyard-mcp/toolyard/tools/egress"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
 const maxLink = 2000
 
-// IsHidden reports whether a character steers a terminal, or hides or reorders text.
-func IsHidden(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point)
-}
+// IsHidden reports whether a person sees neither a character nor a space in its place.
+func IsHidden(r rune) bool { return !wire.IsVisible(r) && !unicode.Is(unicode.Zs, r) }
 
 // Text returns a stranger's text without escape sequences and hidden characters, and at most limit characters
 // long. Lines and tabs stay.

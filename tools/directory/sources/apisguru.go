@@ -56,10 +56,12 @@ func (a guruAPI) addTo(crawl *mirror.Crawl, id string) bool {
 	}
 	provider, _, _ := strings.Cut(id, ":")
 	line := func(text string) string { return service.Line(text, maxName) }
+	// A document's path holds its service's name and version, which may have spaces.
+	document := func(name string) string { return service.Link(strings.ReplaceAll(version.Text(name), " ", "%20")) }
 	entry := api.APIEntry{
 		ID: id, Provider: provider, Name: cmp.Or(line(info.Text("title")), id), Version: line(a.Preferred), OpenapiVer: line(version.Text("openapiVer")),
 		FullDescription: service.Text(info.Text("description"), 4000), Categories: service.Labels(tools.Map(info.Array("x-apisguru-categories"), wire.Text)),
-		SpecURL: service.Link(version.Text("swaggerUrl")), SpecYamlURL: service.Link(version.Text("swaggerYamlUrl")), UpdatedAt: line(version.Text("updated")),
+		SpecURL: document("swaggerUrl"), SpecYamlURL: document("swaggerYamlUrl"), UpdatedAt: line(version.Text("updated")),
 		LogoURL: service.Link(info.Object("x-logo").Text("url")), ExternalDocsURL: service.Link(version.Object("externalDocs").Text("url")),
 		License: line(info.Object("license").Text("name")), OriginURL: service.Link(origin.Text("url")),
 		ContactEmail: line(info.Object("contact").Text("email")), ContactURL: service.Link(info.Object("contact").Text("url")),
