@@ -22,34 +22,36 @@ type mirrored struct {
 	isSecondPage string
 	// loop is a page that names itself as the next, and empty a list of nothing.
 	loop, empty string
+	// unnumbered is a page that does not say whether it is the last, as the service's pages must.
+	unnumbered string
 }
 
 var mirroredLists = []mirrored{
 	{
 		"registry", "REGISTRY", "mcp/directory?source=registry", func(name string) string { return RegistryItem("com.example/" + name) },
-		"cursor=2", `{"servers":[],"metadata":{"nextCursor":"2"}}`, `{"servers":[],"metadata":{"count":0}}`,
+		"cursor=2", `{"servers":[],"metadata":{"nextCursor":"2"}}`, `{"servers":[],"metadata":{"count":0}}`, "",
 	},
 	{
 		"glama", "GLAMA", "mcp/directory?source=glama", func(name string) string { return glamaItem("example/" + name) },
-		"after=2", `{"servers":[],"pageInfo":{"endCursor":"2","hasNextPage":true}}`, `{"servers":[],"pageInfo":{"endCursor":null,"hasNextPage":false}}`,
+		"after=2", `{"servers":[],"pageInfo":{"endCursor":"2","hasNextPage":true}}`, `{"servers":[],"pageInfo":{"endCursor":null,"hasNextPage":false}}`, `{"servers":[]}`,
 	},
 	{
 		"smithery", "SMITHERY", "mcp/smithery", func(name string) string { return smitheryItem("example/" + name) },
-		"page=2", `{"servers":[{}],"pagination":{"currentPage":1,"totalPages":3}}`, `{"servers":[],"pagination":{"currentPage":1,"totalPages":0}}`,
+		"page=2", `{"servers":[{}],"pagination":{"currentPage":1,"totalPages":3}}`, `{"servers":[],"pagination":{"currentPage":1,"totalPages":0}}`, `{"servers":[]}`,
 	},
 	{
 		"skills", "SMITHERY", "mcp/skills-feed", func(name string) string { return smitheryItem("example/" + name) },
-		"page=2", `{"skills":[],"pagination":{"currentPage":2,"totalPages":3}}`, `{"skills":[],"pagination":{"currentPage":1,"totalPages":0}}`,
+		"page=2", `{"skills":[],"pagination":{"currentPage":2,"totalPages":3}}`, `{"skills":[],"pagination":{"currentPage":1,"totalPages":0}}`, `{"skills":[]}`,
 	},
 	{
 		"composio", "COMPOSIO", "mcp/composio", func(name string) string { return `{"slug":"` + name + `"}` },
-		"cursor=2", `{"items":[],"next_cursor":"2"}`, `{"items":[],"next_cursor":null}`,
+		"cursor=2", `{"items":[],"next_cursor":"2"}`, `{"items":[],"next_cursor":null}`, "",
 	},
 	{
 		"arcade", "ARCADE", "mcp/arcade", func(name string) string { return `{"toolkit":{"name":"` + name + `"}}` },
-		"offset=2", `{"items":[],"offset":2,"total_count":5}`, `{"items":[],"offset":0,"total_count":0}`,
+		"offset=2", `{"items":[],"offset":2,"total_count":5}`, `{"items":[],"offset":0,"total_count":0}`, `{"items":[]}`,
 	},
-	{"apis.guru", "APIS_GURU", "openapi/directory", func(name string) string { return guruItem(name, "") }, "", "", `{}`},
+	{"apis.guru", "APIS_GURU", "openapi/directory", func(name string) string { return guruItem(name, "") }, "", "", `{}`, ""},
 }
 
 // week is longer than any copy is fresh, or is refreshed by its changes alone.
@@ -118,6 +120,7 @@ func TestAFailedRefreshKeepsTheCopy(t *testing.T) {
 				{m.isSecondPage, 200, `{"error":"moved"}`, "another shape"},
 				{m.isSecondPage, 200, m.loop, "page"},
 				{"", 200, m.empty, "an empty list"},
+				{m.isSecondPage, 200, m.unnumbered, "whether more follow"},
 				{m.isSecondPage, 500, `{"message":"it broke with ` + s.Key + `."}`, "HTTP 500: it broke"},
 			} {
 				if fault.body != "" {
@@ -214,6 +217,34 @@ func TestTheRegistryIsRefreshedByItsChanges(t *testing.T) {
 	m.await(t, g, `"entries":4`).Want(200, "kept", "added", `"deprecated":true`).Lacks("malware")
 	seen := o.Registry.Seen()
 	wantText(t, seen[len(seen)-1].Line, "updated_since=20", "cursor=2")
+}
+
+func TestAnotherRegistrysCopyIsNotServed(t *testing.T) {
+	t.Parallel()
+	public, own := NewOutside(t), NewOutside(t)
+	public.Registry.List(RegistryItem("com.example/public", npmPackage("public")))
+	own.Registry.Instead(failing("", 401, ""))
+	used := public
+	g := Start(t, func(c *server.Config) { used.Configure(c) })
+	const search, plan = "/api/mcp/directory?source=registry", `{"id":"registry:com.example/public"}`
+	g.Do("GET", search, "").Want(200, "com.example/public")
+	g.Do("POST", "/api/mcp/directory/plan", plan).Want(200)
+
+	used = own
+	g.Restart()
+	g.Do("GET", search, "").Want(200, `"total":0`, "needsKey")
+	g.Do("POST", "/api/mcp/directory/plan", plan).Want(503, "needs a key")
+
+	// A mistaken URL costs no copy.
+	used = public
+	public.Registry.Instead(failing("", 401, ""))
+	g.Restart()
+	g.Do("GET", search, "").Want(200, "com.example/public")
+
+	used = own
+	own.Registry.Instead(nil)
+	g.Restart()
+	g.Do("GET", search, "").Want(200, `"total":0`, `"state":"current"`)
 }
 
 func TestASourceWithoutItsKeyIsNotAsked(t *testing.T) {

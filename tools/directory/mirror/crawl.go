@@ -45,7 +45,7 @@ type Crawl struct {
 // Since returns the time from which to ask for changes, or the zero time if the whole list is needed. Once a
 // fetch has been given a time, the entries that it neither adds nor drops are kept.
 func (c *Crawl) Since() time.Time {
-	if !c.before.Complete || c.before.Origin != c.next.Origin || c.next.FetchedAt.Sub(c.before.BegunAt) >= wholeAge {
+	if !c.before.Complete || c.next.FetchedAt.Sub(c.before.BegunAt) >= wholeAge {
 		return time.Time{}
 	}
 	c.changesOnly, c.next.BegunAt = true, c.before.BegunAt

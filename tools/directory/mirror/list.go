@@ -91,8 +91,8 @@ func (l *List) refresh(ctx context.Context) (wait context.Context, err error) {
 		return nil, err
 	}
 	if now := l.hub.Now(); !l.fetching && !now.Before(l.retryAt) && l.Client.Usable() == nil {
-		if origin := l.Client.Config().URL.String(); !current.Complete || current.Origin != origin || now.Sub(current.FetchedAt) >= l.MaxAge {
-			crawl := &Crawl{list: l, before: current, next: store.Mirror{Name: l.Name, Origin: origin, Generation: current.Generation + 1, FetchedAt: now, BegunAt: now}}
+		if !current.Complete || now.Sub(current.FetchedAt) >= l.MaxAge {
+			crawl := &Crawl{list: l, before: current, next: store.Mirror{Name: l.Name, Origin: l.Client.Config().URL.String(), Generation: current.Generation + 1, FetchedAt: now, BegunAt: now}}
 			l.waiting, crawl.stopWaiting = context.WithTimeout(context.Background(), l.hub.Config().Patience)
 			l.fetching, l.problem = true, nil
 			go l.fetch(crawl)
@@ -104,11 +104,16 @@ func (l *List) refresh(ctx context.Context) (wait context.Context, err error) {
 	return l.waiting, nil
 }
 
+// currentLocked sets aside a copy from another URL than the one to ask, since it is another service's list. It
+// stays in the store until the new service has answered.
 func (l *List) currentLocked(ctx context.Context) (store.Mirror, error) {
 	if l.current == nil {
 		current, err := l.db.Mirror(ctx, l.Name)
 		if err != nil {
 			return current, err
+		}
+		if service.StateOf(l.Client.Usable()) != service.Offline && current.Origin != l.Client.Config().URL.String() {
+			current = store.Mirror{Name: l.Name, Generation: current.Generation}
 		}
 		l.current = &current
 	}

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -26,7 +27,7 @@ type Answer[T any] struct {
 // Lookup returns what fetch returns, by way of the store. Callers at one time share one fetch, and none waits
 // for it beyond the hub's patience. It fails if there is no answer of any age, or the answer is IsNotFound.
 func Lookup[T any](ctx context.Context, c *Client, name string, fetch func(context.Context) (T, error)) (answer Answer[T], err error) {
-	name = c.Name + " " + name
+	name = fmt.Sprint(c.config.URL) + " " + c.Name + " " + name
 	kept, err := c.hub.config.Store.Lookup(ctx, name)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return answer, err

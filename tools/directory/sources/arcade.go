@@ -34,11 +34,13 @@ func NewArcade(hub *service.Hub, config service.Config) *mirror.List {
 			var page struct {
 				Items      items[arcadeTool] `json:"items"`
 				Offset     int               `json:"offset"`
-				TotalCount int               `json:"total_count"`
+				TotalCount *int              `json:"total_count"`
 			}
 			if err := client.Get(ctx, "/v1/tools", url.Values{"limit": {"100"}, "offset": {cmp.Or(cursor, "0")}}, &page); err != nil {
 				return "", err
-			} else if end := page.Offset + len(page.Items); end < page.TotalCount {
+			} else if page.TotalCount == nil {
+				return "", client.Malformed(unnumberedPage)
+			} else if end := page.Offset + len(page.Items); end < *page.TotalCount {
 				next = strconv.Itoa(end)
 			}
 			return next, page.Items.each(client, func(tool arcadeTool) { tool.countIn(toolkits) })

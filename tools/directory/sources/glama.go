@@ -36,13 +36,15 @@ func NewGlama(hub *service.Hub, config service.Config) *mirror.List {
 		return crawl.Pages(ctx, func(cursor string) (string, error) {
 			var page struct {
 				Servers  items[glamaServer] `json:"servers"`
-				PageInfo struct {
+				PageInfo *struct {
 					EndCursor   string `json:"endCursor"`
 					HasNextPage bool   `json:"hasNextPage"`
 				} `json:"pageInfo"`
 			}
 			if err := client.Get(ctx, "/v1/servers", withCursor(url.Values{"first": {"100"}}, "after", cursor), &page); err != nil {
 				return "", err
+			} else if page.PageInfo == nil {
+				return "", client.Malformed(unnumberedPage)
 			} else if !page.PageInfo.HasNextPage {
 				page.PageInfo.EndCursor = ""
 			} else if page.PageInfo.EndCursor == "" {

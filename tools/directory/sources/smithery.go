@@ -17,7 +17,6 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/directory/recipe"
 	"github.com/toolyard-mcp/toolyard/tools/directory/service"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
-	"github.com/toolyard-mcp/toolyard/tools/secret"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -46,7 +45,7 @@ func (s *Smithery) list(kind string, add func(*mirror.Crawl, api.SmitheryItem)) 
 			var page struct {
 				Servers    items[api.SmitheryItem] `json:"servers"`
 				Skills     items[api.SmitheryItem] `json:"skills"`
-				Pagination struct {
+				Pagination *struct {
 					CurrentPage int `json:"currentPage"`
 					TotalPages  int `json:"totalPages"`
 				} `json:"pagination"`
@@ -56,7 +55,9 @@ func (s *Smithery) list(kind string, add func(*mirror.Crawl, api.SmitheryItem)) 
 				return "", err
 			}
 			found := map[string]items[api.SmitheryItem]{"servers": page.Servers, "skills": page.Skills}[kind]
-			if at := page.Pagination; at.CurrentPage < at.TotalPages {
+			if at := page.Pagination; at == nil {
+				return "", s.client.Malformed(unnumberedPage)
+			} else if at.CurrentPage < at.TotalPages {
 				if next = strconv.Itoa(at.CurrentPage + 1); len(found) == 0 {
 					return "", s.client.Malformed("an empty page before its last")
 				}
@@ -207,7 +208,7 @@ func (c configSchema) remote(address string) recipe.Remote {
 			continue
 		}
 		property, input := c.Properties[name], unsafeInName.ReplaceAllString(name, "_")
-		setting := recipe.Setting{Description: property.Description, IsRequired: true, IsSecret: secret.IsSecretName(name + " " + property.From.Header)}
+		setting := recipe.Setting{Description: property.Description, IsRequired: true}
 		if property.From.Header != "" {
 			remote.Headers = append(remote.Headers, recipe.Setting{Name: property.From.Header, Value: "{" + input + "}", Variables: map[string]recipe.Setting{input: setting}})
 			continue

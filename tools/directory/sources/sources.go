@@ -52,6 +52,9 @@ const (
 	maxDescription = 500
 )
 
+// unnumberedPage is not taken for the last, or a part of a list would replace the whole.
+const unnumberedPage = "JSON of another shape than it documents, which does not say whether more follow"
+
 // plainName matches a name that is safe in an id, in a URL's path and in a command that a person copies.
 var plainName = regexp.MustCompile(`^[@\w][\w.-]{0,99}(/\w[\w.-]{0,149})?$`)
 
