@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -73,6 +74,8 @@ func (t *trial) timeIt(ctx context.Context) (api.LatencyDimension, *tools.Offer)
 		return untimed(seen.Error), nil
 	case seen.NeedsSignIn:
 		return untimed("it is reachable, but needs a sign-in; add it, and score it then"), nil
+	case seen.StatusCode == http.StatusForbidden, seen.StatusCode == http.StatusTooManyRequests:
+		return untimed(fmt.Sprintf("it is reachable, but turned the probe away with HTTP %d", seen.StatusCode)), nil
 	case seen.Offer == nil:
 		return scoreSilence(seen.Error, &t.findings), nil
 	}
