@@ -41,13 +41,14 @@ func NewGlama(hub *service.Hub, config service.Config) *mirror.List {
 					HasNextPage bool   `json:"hasNextPage"`
 				} `json:"pageInfo"`
 			}
-			if err := client.Get(ctx, "/v1/servers", withCursor(url.Values{"first": {"100"}}, "after", cursor), &page); err != nil {
+			switch err := client.Get(ctx, "/v1/servers", withCursor(url.Values{"first": {"100"}}, "after", cursor), &page); {
+			case err != nil:
 				return "", err
-			} else if page.PageInfo == nil {
+			case page.PageInfo == nil:
 				return "", client.Malformed(unnumberedPage)
-			} else if !page.PageInfo.HasNextPage {
+			case !page.PageInfo.HasNextPage:
 				page.PageInfo.EndCursor = ""
-			} else if page.PageInfo.EndCursor == "" {
+			case page.PageInfo.EndCursor == "":
 				return "", client.Malformed("no cursor for its next page")
 			}
 			return page.PageInfo.EndCursor, page.Servers.each(client, func(server glamaServer) { server.addTo(crawl) })
