@@ -47,7 +47,7 @@ func TestAClientThatLeavesKeepsItsApprovalForTheRetry(t *testing.T) {
 	ctx, leave := context.WithCancel(t.Context())
 	request := Must(http.NewRequestWithContext(ctx, "POST", s.URL+"/mcp", strings.NewReader(Request(wire.CallTool, `{"name":"till__pay"}`))))
 	request.Header = http.Header{"Content-Type": {"application/json"}, wire.HeaderSession: {session.ID}}
-	go s.agent.HTTP().Do(request) //nolint:errcheck,bodyclose // It is cut off.
+	go s.agent.HTTP().Do(request) //nolint:errcheck // It is cut off.
 	id := pendingApproval(t, s.User).ID
 	leave()
 	Eventually(t, "the wait has ended", func() bool {

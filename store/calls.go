@@ -4,7 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
 )
 
@@ -36,16 +36,30 @@ func CallID(t time.Time) int64 { return t.UnixMicro() << 10 }
 // callsPerInsert keeps a statement well under every database's limit on parameters.
 const callsPerInsert = 64
 
-var callColumns = []string{
-	"id", "user_id", "organization_id", "credential_id", "via", "action", "source_id", "tool", "started_us", "duration_us", "outcome",
-	"owner_id",
+// callTexts are the columns that a busy gateway's rows tend to have in common.
+const callTexts = "user_id,organization_id,credential_id,via,action,source_id,tool,outcome,owner_id"
+
+func (c *Call) texts() [9]string {
+	return [...]string{c.UserID, c.OrganizationID, c.CredentialID, c.Via, c.Action, c.SourceID, c.Tool, c.Outcome, c.OwnerID}
+}
+
+// varyingTexts says which of callTexts differ between some calls.
+func varyingTexts(calls []Call) (varies [9]bool) {
+	for i := 1; i < len(calls); i++ {
+		before := calls[i-1].texts()
+		for column, text := range calls[i].texts() {
+			varies[column] = varies[column] || text != before[column]
+		}
+	}
+	return varies
 }
 
 // SaveCalls stores calls in one durable transaction. A call that is already there gets its new duration
 // and outcome. No id may appear twice.
 //
 // Every tool call ends up here, so this one statement is prepared by hand: GORM's Create reflects on
-// each field and prepares each batch anew.
+// each field and prepares each batch anew. Binding values is half of what is left, so a text that all
+// the calls have is bound once.
 func (s *Store) SaveCalls(ctx context.Context, calls []Call) error {
 	tx, err := s.pool.BeginTx(ctx, nil)
 	if err != nil {
@@ -53,17 +67,23 @@ func (s *Store) SaveCalls(ctx context.Context, calls []Call) error {
 	}
 	defer func() { _ = tx.Rollback() }() // It does nothing after a commit, and closes the statements.
 	var insert *sql.Stmt
-	values := make([]any, 0, min(len(calls), callsPerInsert)*len(callColumns))
+	var values []any
+	varies := varyingTexts(calls)
 	for batch := range slices.Chunk(calls, callsPerInsert) {
 		if insert == nil || len(batch) < callsPerInsert {
-			if insert, err = tx.PrepareContext(ctx, s.upsertCalls(len(batch))); err != nil {
+			if insert, err = tx.PrepareContext(ctx, s.upsertCalls(len(batch), varies)); err != nil {
 				return err
 			}
 		}
 		values = values[:0]
-		for _, c := range batch {
-			values = append(values,
-				c.ID, c.UserID, c.OrganizationID, c.CredentialID, c.Via, c.Action, c.SourceID, c.Tool, c.StartedUs, c.DurationUs, c.Outcome, c.OwnerID)
+		for row := range batch {
+			c := &batch[row]
+			for column, text := range c.texts() {
+				if row == 0 || varies[column] {
+					values = append(values, text)
+				}
+			}
+			values = append(values, c.ID, c.StartedUs, c.DurationUs)
 		}
 		if _, err := insert.ExecContext(ctx, values...); err != nil {
 			return err
@@ -75,11 +95,26 @@ func (s *Store) SaveCalls(ctx context.Context, calls []Call) error {
 	return tx.Commit()
 }
 
-// upsertCalls returns the statement for a number of rows, with the database's own placeholders.
-func (s *Store) upsertCalls(rows int) string {
-	row := "(?" + strings.Repeat(",?", len(callColumns)-1) + ")"
-	return s.bind("INSERT INTO calls (" + strings.Join(callColumns, ",") + ") VALUES " + row + strings.Repeat(","+row, rows-1) +
-		" ON CONFLICT (id) DO UPDATE SET duration_us = excluded.duration_us, outcome = excluded.outcome")
+// upsertCalls returns the statement for a number of rows. Texts that do not vary refer to the first row's.
+func (s *Store) upsertCalls(rows int, varies [9]bool) string {
+	mark := byte('?')
+	if s.postgres != nil {
+		mark = '$'
+	}
+	text, last := []byte("INSERT INTO calls ("+callTexts+",id,started_us,duration_us) VALUES"), 0
+	for row := range rows {
+		text = append(text, '(')
+		for column := range len(varies) + 3 {
+			number := column + 1
+			if row == 0 || column >= len(varies) || varies[column] {
+				last++
+				number = last
+			}
+			text = append(strconv.AppendInt(append(text, mark), int64(number), 10), ',')
+		}
+		text = append(text[:len(text)-1], "),"...)
+	}
+	return string(text[:len(text)-1]) + " ON CONFLICT (id) DO UPDATE SET duration_us = excluded.duration_us, outcome = excluded.outcome"
 }
 
 // Calls returns the newest calls, newest first.

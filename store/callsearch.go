@@ -88,15 +88,15 @@ func (f CallFilter) apply(query *gorm.DB) *gorm.DB {
 
 // scanCalls is Find without its reflection, which an export would pay for a million times.
 func scanCalls(query *gorm.DB) (calls []Call, err error) {
-	rows, err := query.Select(strings.Join(callColumns, ",") + ",target_id").Rows()
+	rows, err := query.Select(callTexts + ",id,started_us,duration_us,target_id").Rows()
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
 	var c Call
 	fields := []any{
-		&c.ID, &c.UserID, &c.OrganizationID, &c.CredentialID, &c.Via, &c.Action, &c.SourceID, &c.Tool, &c.StartedUs, &c.DurationUs, &c.Outcome,
-		&c.OwnerID, &c.TargetID,
+		&c.UserID, &c.OrganizationID, &c.CredentialID, &c.Via, &c.Action, &c.SourceID, &c.Tool, &c.Outcome, &c.OwnerID,
+		&c.ID, &c.StartedUs, &c.DurationUs, &c.TargetID,
 	}
 	for rows.Next() {
 		if err := rows.Scan(fields...); err != nil {
