@@ -34,6 +34,8 @@ type run struct {
 	done chan struct{}
 	// isDiscarded is set once its rows have been removed.
 	isDiscarded atomic.Bool
+	// isShared is set once other replicas know of its ticket, and isTakenOver once one of them attends to it.
+	isShared, isTakenOver atomic.Bool
 
 	// saving is taken before mu, and guards pages and isBroken.
 	saving   sync.Mutex
@@ -195,7 +197,7 @@ func (r *run) conclude() error {
 	r.mu.Lock()
 	end := r.ending
 	r.mu.Unlock()
-	if end == nil {
+	if end == nil || r.isAnothers() {
 		return r.save()
 	}
 	r.finish(end)
@@ -224,6 +226,7 @@ func (r *run) finish(end *ending) {
 	}
 	record.Status, record.FinishedAt = string(end.Status), new(store.Now())
 	if awaited {
+		r.noteCallsElsewhere()
 		record.AwaitedUntil = r.keptUntil()
 	}
 	r.saving.Lock()
@@ -278,7 +281,7 @@ func (r *run) approvals() (pending []api.CompositionApproval) {
 	r.mu.Lock()
 	for _, s := range r.steps {
 		if s.Status == waiting {
-			pending = append(pending, api.CompositionApproval{ID: s.ApprovalID, Tool: s.Tool, URL: r.registry.Gate.Approvals.Origin + tools.ApprovalPath + s.ApprovalID})
+			pending = append(pending, r.registry.approvalOf(s))
 		}
 	}
 	r.mu.Unlock()
@@ -289,11 +292,18 @@ func (r *run) approvals() (pending []api.CompositionApproval) {
 	return pending
 }
 
+func (g *Registry) approvalOf(s step) api.CompositionApproval {
+	return api.CompositionApproval{ID: s.ApprovalID, Tool: s.Tool, URL: g.Gate.Approvals.Origin + tools.ApprovalPath + s.ApprovalID}
+}
+
 func (r *run) show() api.CompositionRun {
 	pending := r.approvals()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	shown := r.present()
+	return whileWaiting(r.present(), pending)
+}
+
+func whileWaiting(shown api.CompositionRun, pending []api.CompositionApproval) api.CompositionRun {
 	if pending != nil && shown.FinishedAt == nil {
 		shown.Status, shown.Approvals = waiting, pending
 	}
