@@ -33,13 +33,13 @@ type benchCase struct {
 
 // cases has those with a limit first, so that the peak is read before a huge payload raises it.
 var cases = []benchCase{
-	{name: "stdio-64B", limit: 1.9, size: 64},
-	{name: "stdio-100KB", limit: 2.0, size: 100e3},
-	{name: "http-64B", limit: 2.1, size: 64, remote: true},
-	{name: "http-100KB", limit: 2.0, size: 100e3, remote: true},
+	{name: "stdio-64B", limit: 1.35, size: 64},
+	{name: "stdio-100KB", limit: 1.4, size: 100e3},
+	{name: "http-64B", limit: 1.7, size: 64, remote: true},
+	{name: "http-100KB", limit: 1.5, size: 100e3, remote: true},
 	{name: "rest-64B", limit: 2.5, size: 64, remote: true, imported: true},
 	{name: "rest-100KB", limit: 2.5, size: 100e3, remote: true, imported: true},
-	{name: "list-1000", limit: 0.6, list: true},
+	{name: "list-1000", limit: 0.4, list: true},
 	{name: "token-vs-key", limit: 1.05, size: 64, token: true},
 
 	{name: "stateless-64B", size: 64, protocol: load.Stateless},

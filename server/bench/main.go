@@ -33,6 +33,11 @@ func run() error {
 	names := flag.String("cases", "default", "what to measure, separated by commas: "+caseNames())
 	flag.IntVar(&b.slices, "slices", 10, "slices to measure for each case, after one to warm up")
 	flag.DurationVar(&b.length, "length", time.Second, "length of a slice")
+	flag.Func("peer", "another gateway to measure, as "+peerForm+"; may be repeated", func(text string) error {
+		other, err := parsePeer(text)
+		b.peers = append(b.peers, other)
+		return err
+	})
 	flag.Parse()
 	if b.slices < 1 || b.length <= 0 || flag.NArg() > 0 {
 		return errors.New("-slices and -length must be positive, and cases are named with -cases")
@@ -76,7 +81,11 @@ func (b *bench) compare(ctx context.Context, chosen []benchCase) error {
 			if err != nil {
 				return err
 			}
-			results.addPeak(peak, c.limit > 0)
+			mapped, err := load.MappedResident(b.gateway.PID())
+			if err != nil {
+				return err
+			}
+			results.addPeak(peak, mapped, c.limit > 0)
 		}
 	}
 	return results.verdict()

@@ -23,12 +23,16 @@ type bench struct {
 	mcpload string
 	slices  int
 	length  time.Duration
+	peers   []peer
 }
 
 // round is the CPU time per call, in microseconds, of a slice of each contender.
-type round struct{ gateway, floor float64 }
+type round struct {
+	gateway, floor float64
+	peers          map[string]float64
+}
 
-// contender is the gateway or the relay, with its clients.
+// contender is the gateway, the relay or a peer, with its clients.
 type contender struct {
 	pid     int
 	clients load.Clients
@@ -90,13 +94,45 @@ func (b *bench) measure(ctx context.Context, c benchCase) (rounds []round, err e
 	}
 	defer floor.clients.Close()
 
+	peers := map[string]contender{}
+	for _, other := range b.peers {
+		if !other.runs(c) {
+			continue
+		}
+		atPeer := atFloor
+		atPeer.URL, atPeer.Tool = other.url, other.tool
+		clients, err := load.Connect(ctx, atPeer, clientCount)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", other.name, err)
+		}
+		defer clients.Close()
+		peers[other.name] = contender{other.pid, clients}
+	}
+
 	rounds = make([]round, 1+b.slices)
 	for i := range rounds {
 		if rounds[i], err = b.alternate(ctx, gateway, floor); err != nil {
 			return nil, err
 		}
+		if rounds[i].peers, err = b.measurePeers(ctx, peers); err != nil {
+			return nil, err
+		}
 	}
 	return rounds[1:], nil // The first was the warm-up.
+}
+
+func (b *bench) measurePeers(ctx context.Context, peers map[string]contender) (map[string]float64, error) {
+	costs := map[string]float64{}
+	for name, other := range peers {
+		read, err := other.drive(ctx, b.length)
+		if err == nil {
+			costs[name], err = read()
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return costs, nil
 }
 
 // importEcho registers the upstream's REST API under the same toolCount names as its MCP tools, none a write.
@@ -150,7 +186,7 @@ func (b *bench) alternate(ctx context.Context, gateway, floor contender) (round,
 	<-flushed
 	gatewayCost, gatewayErr := readGateway()
 	floorCost, floorErr := readFloor()
-	return round{gatewayCost, floorCost}, errors.Join(gatewayErr, floorErr)
+	return round{gateway: gatewayCost, floor: floorCost}, errors.Join(gatewayErr, floorErr)
 }
 
 // alternateOnOne finishes a round whose contenders are one process, so that their meters must not overlap.
@@ -163,7 +199,7 @@ func alternateOnOne(ctx context.Context, readFirst meter, second contender, leng
 	}
 	time.Sleep(flushWait)
 	secondCost, secondErr := readSecond()
-	return round{firstCost, secondCost}, errors.Join(firstErr, secondErr)
+	return round{gateway: firstCost, floor: secondCost}, errors.Join(firstErr, secondErr)
 }
 
 // meter returns the CPU time used since a slice began, in microseconds for each of its calls.

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,19 +28,26 @@ func (r *report) addCase(c benchCase, rounds []round) {
 	}
 	ratio, limit := load.Median(ratios), "none"
 	if c.limit > 0 {
-		limit = fmt.Sprintf("%.1f  %s", c.limit, r.judge(c.name, ratio <= c.limit))
+		limit = fmt.Sprintf("%.2f  %s", c.limit, r.judge(c.name, ratio <= c.limit))
 	}
 	spread := fmt.Sprintf("%.2f-%.2f", slices.Min(ratios), slices.Max(ratios))
 	fmt.Fprintf(r.out, "%-14s %11.1f %11.1f %6.2f %13s  %s\n", c.name, load.Median(gateway), load.Median(floor), ratio, spread, limit)
+	for _, name := range slices.Sorted(maps.Keys(rounds[0].peers)) {
+		var costs, multiples []float64
+		for _, each := range rounds {
+			costs, multiples = append(costs, each.peers[name]), append(multiples, each.peers[name]/each.gateway)
+		}
+		fmt.Fprintf(r.out, "  %-12s %11.1f, %.2f times the gateway's\n", name, load.Median(costs), load.Median(multiples))
+	}
 }
 
-// addPeak prints the gateway's peak resident memory so far, given in bytes.
-func (r *report) addPeak(peak int64, limited bool) {
+// addPeak prints the gateway's peak resident memory so far, and the part that is mapped files. Both are bytes.
+func (r *report) addPeak(peak, mapped int64, limited bool) {
 	limit := "no limit"
 	if limited {
 		limit = fmt.Sprintf("limit %.0f MB  %s", peakLimit/1e6, r.judge("peak resident memory", peak < peakLimit))
 	}
-	fmt.Fprintf(r.out, "Peak resident memory so far: %.1f MB, %s\n\n", float64(peak)/1e6, limit)
+	fmt.Fprintf(r.out, "Peak resident memory so far: %.1f MB, with %.1f MB of the program's file, %s\n\n", float64(peak)/1e6, float64(mapped)/1e6, limit)
 }
 
 func (r *report) judge(name string, met bool) string {

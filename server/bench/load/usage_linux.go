@@ -21,15 +21,20 @@ func CPUTime(pid int) (time.Duration, error) {
 }
 
 // PeakResident returns the most memory that a process has held, in bytes.
-func PeakResident(pid int) (int64, error) {
+func PeakResident(pid int) (int64, error) { return memory(pid, "VmHWM:") }
+
+// MappedResident returns how many bytes of a process's resident memory are pages of files, such as its program.
+func MappedResident(pid int) (int64, error) { return memory(pid, "RssFile:") }
+
+func memory(pid int, label string) (int64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
 		return 0, err
 	}
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, rest, _ := strings.Cut(string(status), label)
 	var kibibytes int64
 	if _, err := fmt.Sscan(rest, &kibibytes); err != nil {
-		return 0, fmt.Errorf("peak memory of process %d: %w", pid, err)
+		return 0, fmt.Errorf("memory of process %d: %w", pid, err)
 	}
 	return kibibytes << 10, nil
 }
