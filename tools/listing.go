@@ -138,6 +138,7 @@ type Listing struct {
 	// unreviewed is the listing that Reviewed made this one from, or nil.
 	unreviewed *Listing
 
+	lists    joinedLists
 	indexing sync.Once
 	searched *search.Index
 	// narrowed maps a toolset's id to the narrowing that it last made of this listing.

@@ -126,6 +126,14 @@ func (v *View) appendPage(dst []byte, kind Kind, era wire.Era, fromSlug string, 
 		if slug == fromSlug {
 			position = from
 		}
+		fits := count+len(items) <= pageItems && len(dst)+source.Listing.size[kind] <= pageBytes
+		if fits && position == 0 && len(items) > 0 && !v.single && kind <= Prompts {
+			if count > 0 {
+				dst = append(dst, ',')
+			}
+			dst, count = append(dst, source.Listing.joined(kind, era)...), count+len(items)
+			continue
+		}
 		for ; position < len(items); position++ {
 			if count == pageItems || len(dst) > pageBytes {
 				return append(dst, ']'), base64.RawURLEncoding.EncodeToString([]byte(slug + "/" + strconv.Itoa(position)))

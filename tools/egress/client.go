@@ -25,32 +25,50 @@ type Client struct {
 	policy *Policy
 	home   *url.URL
 	trust  Trust
-	http   http.Client
 }
 
 // Client returns a client for a URL that someone with the given trust entered.
 func (p *Policy) Client(home *url.URL, trust Trust) *Client {
-	c := &Client{policy: p, home: home, trust: trust}
-	c.http = http.Client{Transport: (*judgedTransport)(c), CheckRedirect: c.checkRedirect}
-	return c
+	return &Client{policy: p, home: home, trust: trust}
 }
 
 // Do sends a request and follows redirects. Its errors leave the URL out, since URLs hold secrets.
-func (c *Client) Do(request *http.Request) (*http.Response, error) {
-	response, err := c.http.Do(request)
+//
+// An http.Client copies every request's headers in case of a redirect, so it takes over only when it has work to do.
+func (c *Client) Do(request *http.Request) (response *http.Response, err error) {
+	if request.URL.User == nil {
+		if response, err = c.roundTrip(request); err == nil && response.StatusCode/100 != 3 {
+			return response, nil
+		}
+	}
+	redirecting := http.Client{Transport: &hops{c, response, err}, CheckRedirect: c.checkRedirect}
+	response, err = redirecting.Do(request)
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}
 	return response, err
 }
 
-type judgedTransport Client
-
-func (t *judgedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if SameOrigin(request.URL, t.home) {
-		return t.policy.roundTrip(request, t.trust)
+func (c *Client) roundTrip(request *http.Request) (*http.Response, error) {
+	if SameOrigin(request.URL, c.home) {
+		return c.policy.roundTrip(request, c.trust)
 	}
-	return t.policy.roundTrip(request, Public)
+	return c.policy.roundTrip(request, Public)
+}
+
+// hops is the transport of one request and its redirects. It starts with the first hop's outcome, if that is known.
+type hops struct {
+	client *Client
+	first  *http.Response
+	err    error
+}
+
+func (h *hops) RoundTrip(request *http.Request) (*http.Response, error) {
+	first := h.first
+	if h.first = nil; first != nil || h.err != nil {
+		return first, h.err
+	}
+	return h.client.roundTrip(request)
 }
 
 // checkRedirect follows a redirect unless that would change the method: the caller then gets the redirect itself.

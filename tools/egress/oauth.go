@@ -29,7 +29,7 @@ func (c *Client) Standard(limit time.Duration) *http.Client {
 type boundedTransport Client
 
 func (t *boundedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := (*judgedTransport)(t).RoundTrip(request)
+	response, err := (*Client)(t).roundTrip(request)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxDocument)
 	}
