@@ -13,10 +13,10 @@ import (
 
 var chartFigure = regexp.MustCompile(`<small>(?:Calls|Errors)</small> <strong>(\d+)`)
 
-// wantCharted waits for the overview to count some calls and errors.
-func wantCharted(t *testing.T, g *Gateway, u *User, calls, errors int) {
+// wantCharted waits for the overview to count some calls, of which one failed.
+func wantCharted(t *testing.T, g *Gateway, u *User, calls int) {
 	t.Helper()
-	b, want := u.Browser(), []string{fmt.Sprint(calls), fmt.Sprint(errors)}
+	b, want := u.Browser(), []string{fmt.Sprint(calls), "1"}
 	Eventually(t, fmt.Sprintf("the charts show %v", want), func() bool {
 		var got []string
 		for _, figure := range chartFigure.FindAllStringSubmatch(b.Open(g.URL+"/?period=hour").Shows().Body, -1) {
@@ -38,13 +38,13 @@ func TestOverviewAndActivityShowWhatEachMaySee(t *testing.T) {
 	member.Call("team__reply", `{"result":{"content":[],"isError":true}}`).Want(200)
 	member.Call("own__text", `{"line":"{\"jsonrpc\":\"2.0\",\"id\":ID,\"result\":{\"content\":[]}}"}`).Want(200)
 	admin.Call("team__mirror", "{}").Want(200)
-	wantCharted(t, g, member, 3, 1)
-	wantCharted(t, g, admin, 3, 1)
-	wantCharted(t, g, g.User, 4, 1)
+	wantCharted(t, g, member, 3)
+	wantCharted(t, g, admin, 3)
+	wantCharted(t, g, g.User, 4)
 	g.Restart()
 	admin.Call("team__mirror", "{}").Want(200)
-	wantCharted(t, g, admin, 4, 1)
-	wantCharted(t, g, member, 3, 1)
+	wantCharted(t, g, admin, 4)
+	wantCharted(t, g, member, 3)
 
 	b := admin.Browser()
 	b.Open(g.URL+"/activity").Shows("Tool error", "Create server").Lacks("<code>text")

@@ -107,7 +107,7 @@ func (l *List) origin() string { return l.Client.Config().URL.String() }
 func (l *List) isDue(current store.Mirror) bool {
 	now := l.hub.Now()
 	return !l.fetching && !now.Before(l.retryAt) && l.Client.Usable() == nil &&
-		(!current.Complete || current.Origin != l.origin() || now.Sub(current.FetchedAt) >= l.MaxAge)
+		(!current.Complete || now.Sub(current.FetchedAt) >= l.MaxAge)
 }
 
 // beginFetch returns the present copy. It starts nothing if another replica is fetching the list, or just has.
@@ -131,11 +131,16 @@ func (l *List) beginFetch(ctx context.Context) (store.Mirror, error) {
 	return current, nil
 }
 
+// currentLocked sets aside a copy from another URL than the one to ask, since it is another service's list. It
+// stays in the store until the new service has answered.
 func (l *List) currentLocked(ctx context.Context) (store.Mirror, error) {
 	if l.current == nil || l.hub.Config().Replicas != nil {
 		current, err := l.db.Mirror(ctx, l.Name)
 		if err != nil {
 			return current, err
+		}
+		if service.StateOf(l.Client.Usable()) != service.Offline && current.Origin != l.origin() {
+			current = store.Mirror{Name: l.Name, Generation: current.Generation}
 		}
 		l.current = &current
 	}
