@@ -69,9 +69,13 @@ func (c *watchedConn) Close() error {
 	return c.Conn.Close()
 }
 
-// closeAll closes the connections that an http.Server no longer knows of, too.
+// closeAll closes the connections that handlers have taken over, after a moment for their last words.
 func (c *idleCloser) closeAll() {
+	deadline := time.Now().Add(time.Second)
 	for conn := range c.conns.Range {
+		for _, isOpen := c.conns.Load(conn); isOpen && time.Now().Before(deadline); _, isOpen = c.conns.Load(conn) {
+			time.Sleep(5 * time.Millisecond)
+		}
 		_ = conn.(*watchedConn).Close()
 	}
 }

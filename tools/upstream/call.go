@@ -125,6 +125,8 @@ func (c *call) enqueue(m *wire.Message) {
 	fits := len(c.queue) < maxQueued && c.queued < maxQueuedBytes
 	if m.Method == "" {
 		fits, c.replied = !c.replied, true
+	} else if fits && len(c.queue) > 0 {
+		m = m.Snug() // It may wait long, and the limit counts only its size.
 	}
 	if fits {
 		c.queue, c.queued = append(c.queue, m), c.queued+m.Size()

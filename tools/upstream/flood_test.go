@@ -53,3 +53,18 @@ func TestAServersQuestionsAreBounded(t *testing.T) {
 		t.Errorf("%d questions wait for a stateless client, and the open one is that of call %d", len(flooded.asked), open.callID)
 	}
 }
+
+func TestAQueuedNotificationDoesNotKeepALargeBuffer(t *testing.T) {
+	flooded, buffer := floodedCall(t), wire.NewBuffer(1<<20)
+	buffer.Bytes = append(buffer.Bytes, `{"method":"notifications/progress","params":{"progress":1}}`...)
+	m, err := wire.ParseBuffer(buffer)
+	if err != nil {
+		t.Fatal(err)
+	}
+	flooded.enqueue(&wire.Message{Method: wire.Progress})
+	flooded.enqueue(m)
+	clear(buffer.Bytes)
+	if progress := flooded.queue[1].Params.Get("progress"); string(progress) != "1" {
+		t.Errorf("the queued message points into the buffer: %q", progress)
+	}
+}

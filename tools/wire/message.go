@@ -100,6 +100,15 @@ func (m *Message) Release() {
 	}
 }
 
+// Snug returns a parsed message that holds little more memory than its size. A pooled buffer can be far larger.
+func (m *Message) Snug() *Message {
+	if m.buffer == nil || cap(m.buffer.Bytes) <= max(smallBuffer, 2*len(m.buffer.Bytes)) {
+		return m
+	}
+	snug, _ := Parse(bytes.Clone(m.buffer.Bytes)) // These bytes have parsed before.
+	return snug
+}
+
 // Own makes Release give back a buffer that the message's values point into.
 func (m *Message) Own(buffer *Buffer) { m.buffer = buffer }
 
