@@ -160,6 +160,7 @@ func readUntil(conn net.Conn, text string) error {
 
 // unruly is an MCP server whose tools misbehave until their call is given up.
 func unruly(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Connection", "close") // Or the gateway keeps idle ones for 90 seconds.
 	body, _ := io.ReadAll(r.Body)
 	m, err := wire.Parse(body)
 	if err != nil || m.Method != wire.CallTool {

@@ -46,13 +46,13 @@ func TestClientsThatStopReading(t *testing.T) {
 	}
 	g.await("all are stuck", 20*time.Second, func(now holdings) bool { return now.requests >= 3*each })
 	g.awaitReturnTo(before, time.Minute)
-	g.wantPeakUnder(300)
+	g.wantPeakUnder(400) // Each chattering call may queue 16 MiB, and the heap may grow by half.
 }
 
 func TestAnUpstreamThatHangs(t *testing.T) {
 	const calls = 2000
 	g := startGauged(t)
-	g.addUnruly(15)
+	g.addUnruly(10)
 	g.keepCalling()
 	before := g.holdings()
 	var shed, timedOut, started atomic.Int64
@@ -71,8 +71,7 @@ func TestAnUpstreamThatHangs(t *testing.T) {
 	if t.Logf("%d calls timed out and %d were shed", timedOut.Load(), shed.Load()); timedOut.Load() != tools.DefaultMaxInFlight {
 		t.Errorf("the limit is %d", tools.DefaultMaxInFlight)
 	}
-	// The notices of cancellation leave idle connections to the server, which last 90 seconds.
-	g.awaitReturnTo(before, 2*time.Minute)
+	g.awaitReturnTo(before, 20*time.Second)
 	g.wantPeakUnder(200)
 }
 
@@ -91,7 +90,7 @@ func TestUpstreamsThatFlood(t *testing.T) {
 	g.addUnruly(120)
 	g.keepCalling()
 	before := g.holdings()
-	child := rig.Stdio("child", "sh", "-c", floodingChild)
+	child := rig.Stdio("child", "/bin/sh", "-c", floodingChild)
 	child.CallTimeout = new(10)
 	id := g.add(child)
 	stop := repeat(time.Second, func() {

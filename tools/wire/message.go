@@ -102,7 +102,7 @@ func (m *Message) Release() {
 
 // Snug returns a parsed message that holds little more memory than its size. A pooled buffer can be far larger.
 func (m *Message) Snug() *Message {
-	if m.buffer == nil || cap(m.buffer.Bytes) <= max(smallBuffer, 2*len(m.buffer.Bytes)) {
+	if m.buffer == nil || cap(m.buffer.Bytes) <= max(smallBuffer, len(m.buffer.Bytes)*9/8) {
 		return m
 	}
 	snug, _ := Parse(bytes.Clone(m.buffer.Bytes)) // These bytes have parsed before.
