@@ -28,7 +28,7 @@ func ownServers(u *User) []api.Server {
 func TestServerFormKeepsWhatWasTypedAndAddsNothingThatFails(t *testing.T) {
 	t.Parallel()
 	g := Start(t)
-	form := g.Browser().Open(g.URL + "/servers/new")
+	form := g.Browser().Open(g.URL + "/servers/new/command")
 	form.Press("Add and", "name", "x", "command", "some-program").Want(400, `value="some-program"`, "aria-invalid")
 	form.Press("Add and", "name", "broken", "command", "some-program", "env", "A=1\nhush").Want(400, "needs NAME=VALUE on line 2")
 	form.Press("Add and", "name", "broken", "command", "some-program", "callTimeout", "0").Want(400, "<details open", "aria-invalid")

@@ -29,6 +29,7 @@ func (c *Console) importRoutes() []route {
 	}
 	return []route{
 		start(""), start("/upload"), start("/paste"),
+		{path: apiDirectoryPath, get: signedIn(c.showAPIDirectory)},
 		{path: one, get: c.withDraft(c.showDraft), post: c.withDraft(chooseOperations)},
 		{path: one + "/progress", get: c.withDraft(showProgress)},
 		{path: one + "/settings", get: c.withDraft(showDraftSettings), post: signedIn(c.createAPI)},
@@ -37,7 +38,9 @@ func (c *Console) importRoutes() []route {
 }
 
 func waysToImport() []tab {
-	return []tab{{Label: "URL", URL: newAPIPath}, {Label: "Upload", URL: newAPIPath + "/upload"}, {Label: "Paste", URL: newAPIPath + "/paste"}}
+	return []tab{
+		{Label: "URL", URL: newAPIPath}, {Label: "Upload", URL: newAPIPath + "/upload"}, {Label: "Paste", URL: newAPIPath + "/paste"}, {Label: "Directory", URL: apiDirectoryPath},
+	}
 }
 
 // outline is what is kept of a document while its operations are chosen.
@@ -70,8 +73,15 @@ func (o *outline) chosen() (ids []string) {
 	return ids
 }
 
-// documentSource returns the posted URL, file or text.
+// documentSource returns the posted URL, file or text. An entry of the directory stands for its URL, as if that was typed.
 func (v *visit) documentSource() (api.DocumentSource, error) {
+	if v.form.Has("entry") {
+		link, err := v.console.Directory.DocumentURL(v.ctx(), v.form.Get("entry"))
+		if err != nil {
+			return api.DocumentSource{}, err
+		}
+		v.form.Set("specUrl", link)
+	}
 	if v.form.Has("specUrl") {
 		return api.DocumentSource{SpecURL: new(v.text("specUrl"))}, nil
 	}

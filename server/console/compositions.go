@@ -108,13 +108,7 @@ func showDefinition(v *visit, o openComposition) error {
 func (o openComposition) stamp() string { return o.UpdatedAt.UTC().Format(time.RFC3339Nano) }
 
 func (c *Console) saveDefinition(v *visit, o openComposition) error {
-	tags := []string{}
-	for tag := range strings.SplitSeq(v.text("tags"), ",") {
-		if tag = strings.TrimSpace(tag); tag != "" {
-			tags = append(tags, tag)
-		}
-	}
-	change := api.CompositionChange{Name: new(v.text("name")), Description: new(v.text("description")), Tags: &tags}
+	change := api.CompositionChange{Name: new(v.text("name")), Description: new(v.text("description")), Tags: v.list("tags")}
 	typed, err := v.readGraph()
 	if err == nil && v.form.Get("stamp") != o.stamp() {
 		err = tools.Errorf(tools.CodeConflict, "the composition has changed since this page was opened").WithHint("Save again to replace it with what is here.")

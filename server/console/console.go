@@ -16,6 +16,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/compose"
+	"github.com/toolyard-mcp/toolyard/tools/directory"
 	"github.com/toolyard-mcp/toolyard/tools/logbook"
 	"github.com/toolyard-mcp/toolyard/tools/personal"
 	"github.com/toolyard-mcp/toolyard/tools/rest"
@@ -41,6 +42,7 @@ type Console struct {
 	Gate         *tools.Gate
 	Logbook      logbook.Book
 	Traffic      *logbook.Traffic
+	Directory    *directory.Directory
 	Servers      *upstream.Registry
 	Integrations *rest.Registry
 	Toolsets     tools.Toolsets

@@ -51,6 +51,17 @@ func (v *visit) text(field string) string {
 	return strings.TrimSpace(strings.ReplaceAll(v.form.Get(field), "\r\n", "\n"))
 }
 
+// list returns the items of a field that has commas between them.
+func (v *visit) list(field string) *[]string {
+	items := []string{}
+	for item := range strings.SplitSeq(v.text(field), ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return &items
+}
+
 // number returns a posted whole number, or nil for an empty field.
 func (v *visit) number(field string) (number *int, err error) {
 	if v.text(field) != "" {

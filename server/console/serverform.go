@@ -23,11 +23,13 @@ func (c *Console) newServerRoutes() []route {
 		return route{
 			path: newServerPath + "/" + way,
 			get:  signedIn(func(v *visit) error { return v.show(newServerPage(v, transport, nil), nil) }),
-			post: signedIn(func(v *visit) error { return c.addServer(v, transport) }),
+			post: signedIn(func(v *visit) error { return c.addByHand(v, transport) }),
 		}
 	}
 	return []route{
-		{path: newServerPath, get: signedIn(func(v *visit) error { return v.redirect(waysToAdd(v)[0].URL) })},
+		{path: newServerPath, get: signedIn(func(v *visit) error { return v.redirect(directoryPath) })},
+		{path: directoryPath, get: signedIn(c.showDirectory)},
+		{path: entryPath, get: signedIn(c.showEntry), post: signedIn(c.addEntry)},
 		byHand("command", api.TransportSTDIO),
 		byHand("url", api.TransportSSE),
 		{path: newServerPath + "/paste", get: signedIn(func(v *visit) error { return v.show(pastePage(v, nil), nil) }), post: signedIn(c.pasteServers)},
@@ -35,9 +37,9 @@ func (c *Console) newServerRoutes() []route {
 }
 
 func waysToAdd(v *visit) []tab {
-	ways := []tab{{Label: "URL", URL: newServerPath + "/url"}, {Label: "Paste a configuration", URL: newServerPath + "/paste"}}
+	ways := []tab{{Label: "Directory", URL: directoryPath}, {Label: "URL", URL: newServerPath + "/url"}, {Label: "Paste a configuration", URL: newServerPath + "/paste"}}
 	if v.caller().Operator {
-		ways = slices.Insert(ways, 0, tab{Label: "Command", URL: newServerPath + "/command"})
+		ways = slices.Insert(ways, 1, tab{Label: "Command", URL: newServerPath + "/command"})
 	}
 	return ways
 }
@@ -71,28 +73,33 @@ func (v *visit) readConnection(stored api.Server) (change api.ServerChange, _ er
 	return change, cmp.Or(err, idleErr, callErr)
 }
 
-func (c *Console) addServer(v *visit, transport api.Transport) error {
+func (c *Console) addByHand(v *visit, transport api.Transport) error {
+	refuse := func(stderr []string, refusal error) error { return v.show(newServerPage(v, transport, stderr), refusal) }
 	given, err := v.readConnection(api.Server{Transport: transport})
 	if err != nil {
-		return v.show(newServerPage(v, transport, nil), err)
+		return refuse(nil, err)
 	}
-	definition := api.NewServer{
+	return c.addServer(v, api.NewServer{
 		Name: *given.Name, Transport: transport, OrganizationID: optional.Of(v.text("organizationId")),
 		EndpointURL: given.EndpointURL, Headers: given.Headers, Oauth: given.Oauth, Command: given.Command, Args: given.Args, Env: given.Env, Cwd: given.Cwd,
 		Shared: given.Shared, Roots: given.Roots, IdleTimeout: given.IdleTimeout, CallTimeout: given.CallTimeout,
-	}
+	}, refuse)
+}
+
+// addServer ends at the new server's page, or has refuse show the form again.
+func (c *Console) addServer(v *visit, definition api.NewServer, refuse func(stderr []string, refusal error) error) error {
 	var added api.Server
-	_, err = v.create("createServer", definition, func() (id string, err error) {
+	_, err := v.create("createServer", definition, func() (id string, err error) {
 		added, err = c.Servers.Create(v.ctx(), v.caller(), definition)
 		return added.ID, err
 	})
 	if err != nil {
-		return v.show(newServerPage(v, transport, nil), err)
+		return refuse(nil, err)
 	} else if v.form.Has("later") {
 		return v.done(sourcePage(added.ID), added.Name+" is added, and not connected.")
 	}
 	if stderr, err := c.connectOrRemove(v, added.ID); err != nil {
-		return v.show(newServerPage(v, transport, stderr), err)
+		return refuse(stderr, err)
 	}
 	return v.done(sourcePage(added.ID), added.Name+" is added.")
 }

@@ -129,7 +129,7 @@ func serversPage(v *visit, total int, found []upstream.Brief) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = empty("server", "No servers yet", "Add one by its command or URL, or paste the configuration that a client already has.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = empty("server", "No servers yet", "Pick one from the directory, give its command or URL, or paste the configuration that a client already has.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

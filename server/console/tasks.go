@@ -155,16 +155,6 @@ func dueText(task work.Task) string {
 	return instant(*task.DueDate).Format(time.DateOnly)
 }
 
-func postedLabels(v *visit) *[]string {
-	labels := []string{}
-	for label := range strings.SplitSeq(v.text("labels"), ",") {
-		if label = strings.TrimSpace(label); label != "" {
-			labels = append(labels, label)
-		}
-	}
-	return &labels
-}
-
 func createTask(v *visit) error {
 	estimate, err := v.number("estimate")
 	if err != nil {
@@ -172,7 +162,7 @@ func createTask(v *visit) error {
 	}
 	filed, err := work.TasksCreate.Call(v.ctx(), v.work(), work.NewTask{
 		Title: v.text("title"), Description: optional.Of(v.text("description")), StatusID: optional.Of(v.text("statusId")), Priority: v.text("priority"),
-		AssigneeID: optional.Of(v.text("assigneeId")), Estimate: estimate, DueDate: optional.Of(v.text("dueDate")), Labels: postedLabels(v),
+		AssigneeID: optional.Of(v.text("assigneeId")), Estimate: estimate, DueDate: optional.Of(v.text("dueDate")), Labels: v.list("labels"),
 	})
 	if err != nil {
 		return showTaskForm(v, work.Task{}, err)
@@ -199,7 +189,7 @@ func editTask(v *visit, task work.Task) error {
 			ByID: work.ByID{ID: task.ID}, Title: v.text("title"), StatusID: v.text("statusId"), Priority: v.text("priority"), Estimate: builtin.Set(estimate),
 			Description: editedText(v, "description", optional.Value(task.Description)), AssigneeID: editedText(v, "assigneeId", optional.Value(task.AssigneeID)),
 			PullRequestURL: editedText(v, "prUrl", optional.Value(task.PullRequestURL)), DueDate: editedText(v, "dueDate", dueText(task)),
-			Labels: edited(v, "labels", labelsText(task), postedLabels(v)),
+			Labels: edited(v, "labels", labelsText(task), v.list("labels")),
 		})
 	}
 	if err != nil {

@@ -197,10 +197,10 @@ func (c *Console) deleteToolset(v *visit, set api.Toolset) error {
 }
 
 func (c *Console) showToolset(v *visit, set api.Toolset) error {
-	return c.renderToolset(v, set, "", nil)
+	return c.renderToolset(v, set, nil)
 }
 
-func (c *Console) renderToolset(v *visit, set api.Toolset, newKey string, refusal error) error {
+func (c *Console) renderToolset(v *visit, set api.Toolset, refusal error) error {
 	preview, err := c.Toolsets.Preview(v.caller(), optional.Value(set.OrganizationID), rulesOf(set), previewedTools)
 	if err != nil {
 		return err
@@ -210,21 +210,14 @@ func (c *Console) renderToolset(v *visit, set api.Toolset, newKey string, refusa
 		return err
 	}
 	keys = slices.DeleteFunc(keys, func(key api.Key) bool { return optional.Value(key.ToolsetID) != set.ID })
-	return v.show(toolsetPage(v, set, preview, keys[max(len(keys)-pageSize, 0):], newKey), refusal)
+	return v.show(toolsetPage(v, set, preview, keys[max(len(keys)-pageSize, 0):]), refusal)
 }
 
 func (c *Console) createToolsetKey(v *visit, set api.Toolset) error {
-	var key api.Key
-	body := api.NewKey{Name: cmp.Or(v.text("name"), set.Name), Toolset: &set.ID, OrganizationID: set.OrganizationID}
-	_, err := v.create("createKey", body, func() (_ string, err error) {
-		key, err = c.Accounts.CreateKey(v.ctx(), v.caller(), body)
-		return key.ID, err
-	})
-	if err != nil {
-		return c.renderToolset(v, set, "", err)
+	if err := c.makeKey(v, api.NewKey{Name: cmp.Or(v.text("name"), set.Name), Toolset: &set.ID, OrganizationID: set.OrganizationID}); err != nil {
+		return c.renderToolset(v, set, err)
 	}
-	v.form.Del("name")
-	return c.renderToolset(v, set, key.Value, nil)
+	return v.redirect(toolsetPath(set.ID))
 }
 
 func (c *Console) revokeToolsetKey(v *visit, set api.Toolset) error {

@@ -298,7 +298,7 @@ func toolsetsPage(v *visit, sets []listedToolset, p paging) templ.Component {
 	})
 }
 
-func toolsetPage(v *visit, set api.Toolset, preview tools.Preview, keys []api.Key, newKey string) templ.Component {
+func toolsetPage(v *visit, set api.Toolset, preview tools.Preview, keys []api.Key) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -417,12 +417,12 @@ func toolsetPage(v *visit, set api.Toolset, preview tools.Preview, keys []api.Ke
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if newKey != "" {
+				if made := v.takeSecret(keySecret); made.Value != "" {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<div class=\"notice good\" role=\"status\" tabindex=\"-1\" autofocus><p>Copy the key now. It is not shown again. Send it in the header <code>Authorization: Bearer</code>.</p>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = copyLine(v, "the key", newKey).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = copyLine(v, "the key", made.Value).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -17,6 +17,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/server/gatewaytest"
 )
 
 // markup would run, or break the content security policy, if a page took it for more than text.
@@ -25,7 +26,7 @@ const markup = `<img src=x onerror=alert(1)>`
 func TestServerPages(t *testing.T) {
 	t.Parallel()
 	site, browser := startConsole(t)
-	browser.open(site.URL + "/servers/new")
+	browser.open(site.URL + "/servers/new/command")
 	browser.fill("Name", markup)
 	browser.fill("Command", shellquote.Join("sh", "-c", "echo '"+markup+"' >&2; sleep 0.1"))
 	browser.press("Add and connect")
@@ -54,6 +55,43 @@ func TestServerPages(t *testing.T) {
 	browser.press("Settings")
 	browser.confirm("Remove")
 	browser.see("No servers yet")
+}
+
+func TestDirectoryPages(t *testing.T) {
+	t.Parallel()
+	outside := gatewaytest.NewOutside(t)
+	outside.Registry.List(gatewaytest.RegistryItem("com.example/papers", `"description":"Finds papers `+markup+`"`, `"remotes":[{"type":"streamable-http",
+		"url":"`+outside.Registry.URL+`/{region}/mcp","variables":{"region":{"isRequired":true}},"headers":[{"name":"X-Token","isSecret":true,"isRequired":true}]}]`))
+	outside.Registry.Instead(func(w http.ResponseWriter, r *http.Request) bool {
+		allowed := r.URL.Path == "/eu/mcp" && r.Header.Get("X-Token") == "a secret"
+		if allowed {
+			gatewaytest.Script{}.ServeHTTP(w, r)
+		}
+		return allowed
+	})
+	outside.APIsGuru.List(`"example.com":{"preferred":"1","versions":{"1":{"swaggerUrl":"` + outside.APIsGuru.URL + `/desk.json","info":{"title":"Desk","description":"Tickets"}}}}`)
+	outside.APIsGuru.Reply("GET /desk.json", `{"openapi":"3.0.0","info":{"title":"Desk"},"paths":{"/tickets":{"get":{"operationId":"list"}}}}`)
+	site, browser := startConsole(t, outside.Variables()...)
+
+	browser.open(site.URL + "/servers/new")
+	browser.inspect("directory")
+	browser.fill("Search the directory", "finds papers")
+	browser.await("Finds papers " + markup)
+	browser.press("papers")
+	browser.fill("region", "eu")
+	browser.fill("X-Token", "a secret")
+	browser.press("Continue")
+	browser.see("/eu/mcp\nX-Token: {X-Token}")
+	browser.inspect("directory-entry")
+	browser.press("Add and connect")
+	browser.see("papers is added", "Connected")
+
+	browser.open(site.URL + "/apis/new/directory")
+	browser.fill("Search public APIs", "tickets")
+	browser.await("Desk")
+	browser.inspect("api-directory")
+	browser.press("Choose example.com")
+	browser.await("1 of 1 operation chosen")
 }
 
 func TestRESTAPIPages(t *testing.T) {

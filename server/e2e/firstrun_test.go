@@ -32,6 +32,7 @@ func TestFirstRunInTheConsole(t *testing.T) {
 	browser.open(link)
 	browser.inspect("first-run")
 	browser.press("Add a server")
+	browser.press("Command")
 	browser.fill("Name", "demo")
 	browser.fill("Command", shellquote.Join(built("everything-server")))
 	browser.press("Add and connect")

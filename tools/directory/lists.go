@@ -107,6 +107,27 @@ func (d *Directory) APIs(ctx context.Context, query api.SearchApisParams) (page 
 	return page, err
 }
 
+// DocumentURL returns the URL of a listed OpenAPI document, if that may have the trust of the person who chose it.
+func (d *Directory) DocumentURL(ctx context.Context, id string) (string, error) {
+	view, err := open(ctx, d.apis)
+	if err != nil {
+		return "", err
+	}
+	position := view.Find(id)
+	if position < 0 {
+		return "", tools.NotFound("directory entry", id)
+	}
+	entries, err := shownAt[api.APIEntry](ctx, view, []int{position})
+	if err != nil {
+		return "", err
+	}
+	link := entries[0].SpecURL
+	if d.isStrangersURL(sources.APIsGuruName, link) {
+		return "", tools.Errorf(tools.CodeBadRequest, "the directory does not hold this document, but points to %s", link).WithHint("If you trust that URL, enter it yourself.")
+	}
+	return link, nil
+}
+
 // Smithery lists or reads Smithery's items in its own terms.
 func (d *Directory) Smithery(ctx context.Context, query api.BrowseSmitheryParams) (reply api.SmitheryReply, err error) {
 	if reply.Success = true; optional.Value(query.Action) == api.BrowseSmitheryParamsActionDetail {

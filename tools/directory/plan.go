@@ -51,7 +51,9 @@ func (d *Directory) Plan(ctx context.Context, request api.PlanRequest) (plan api
 
 // isStrangersURL applies the rule that a URL in fetched content has the trust of its source only on that origin.
 func (d *Directory) isStrangersURL(source, link string) bool {
-	home := map[string]service.Config{sources.RegistryName: d.services.Registry, sources.SmitheryName: d.services.Smithery}[source].URL
+	home := map[string]service.Config{
+		sources.RegistryName: d.services.Registry, sources.SmitheryName: d.services.Smithery, sources.APIsGuruName: d.services.APIsGuru,
+	}[source].URL
 	target := service.ParseLink(link)
 	return target != nil && (home == nil || !egress.SameOrigin(home, target))
 }
