@@ -138,6 +138,7 @@ func TestToolsetPagesAgreeWithItsEndpoint(t *testing.T) {
 	confined := member.WithKey(key)
 	listed := confined.Do("GET", "/api/tools", "").Want(200, `"name":"balance"`, "team__pay").Lacks("till__").Body
 	theirs.Shows(fmt.Sprint(len(listed)-len(`{"success":true,"data":[}`), " bytes of JSON"))
+	made.Reload().Shows("Revoke").Lacks(key)
 	made.Press("Revoke").Shows("revoked").Lacks(key)
 	confined.Do("GET", "/api/tools", "").Want(401)
 	set.Follow("Edit").Press("Save", "mode", "search").Shows("3 tools of", "Only the two tools")

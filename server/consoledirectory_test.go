@@ -28,7 +28,7 @@ func TestDirectoryPageContactsNoOneUntilItIsSearched(t *testing.T) {
 	}
 	o.Registry.List(items...)
 	browser := g.Browser()
-	presets := browser.Open(g.URL + "/servers/new").Shows("Filesystem", "Runs here")
+	presets := browser.Open(g.URL+"/servers/new").Shows("Filesystem", "Runs here")
 	presets.Follow("GitHub").Shows("Authorization: Bearer {GITHUB_TOKEN}", `type="password"`)
 	browser.Open(g.URL + "/apis/new/directory").Shows("Find a public API")
 	for name, s := range o.All() {

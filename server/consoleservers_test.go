@@ -120,5 +120,5 @@ func TestUpdateIsReviewedAsADiff(t *testing.T) {
 	review.Press("Apply 2").Want(409, "no longer waits")
 	wantWaiting(t, g.User, "read description_changed")
 	rest.Press("Apply 1").Shows("Applied").Lacks("Waits", " waiting")
-	wantText(t, consoleChanges(g.User), "applyUpdate ok, apply_update ok")
+	wantText(t, consoleChanges(g.User), "apply_update ok, apply_update ok")
 }

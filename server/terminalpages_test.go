@@ -24,8 +24,9 @@ func countInLog(u *User, tool string) int {
 func TestTypingArrivesInOrderAndIsNeitherLoggedNorLimited(t *testing.T) {
 	t.Parallel()
 	g := Start(t, func(config *server.Config) { config.RateLimit = 200 })
-	page := g.Browser().Open(g.URL + newTerminal(g.User, g.NewHost("laptop").ID, "sed s/^/got:/")).Shows("Type in the terminal")
+	page := g.Browser().Open(g.URL + newTerminal(g.User, g.NewHost("laptop").ID, `sh -c 'echo "re""ady"; exec sed s/^/got:/'`)).Shows("Type in the terminal")
 	terminal := page.Terminal()
+	terminal.Await("ready") // Until then the shell has the terminal in raw mode, where Backspace erases nothing.
 	for line := range 10 {
 		var typed strings.Builder
 		for i := range 40 {

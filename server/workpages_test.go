@@ -83,7 +83,9 @@ func TestHostPages(t *testing.T) {
 	browser := owner.Browser()
 	form := browser.Open(g.URL+"/hosts").Shows("toolyard serve --host", "toolyard host --server "+g.URL).Follow("Add a host")
 	form.Press("Add", "name", strings.Repeat("x", 101)).Want(400, "aria-invalid")
-	_, credential, _ := strings.Cut(form.Press("Add", "name", "laptop").Shows("TOOLYARD_KEY=tyh_").Body, "TOOLYARD_KEY=")
+	enrolled := form.Press("Add", "name", "laptop").Shows("TOOLYARD_KEY=tyh_")
+	enrolled.Reload().Shows("laptop").Lacks("tyh_")
+	_, credential, _ := strings.Cut(enrolled.Body, "TOOLYARD_KEY=")
 	credential, _, _ = strings.Cut(credential, " ")
 	useCredential := func(status int) {
 		g.Anonymous().Do("GET", "/api/tools", "", "Authorization", "Bearer "+credential).Want(status)

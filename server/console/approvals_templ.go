@@ -500,7 +500,7 @@ func decisionForm(v *visit, a api.Approval, action string) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			if a.CanDecide {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 30, "<select name=\"allow\" aria-label=\"What to approve\" autocomplete=\"off\"><option value=\"once\">This call only</option> <option value=\"hour\">For an hour, any call of it by this user</option> <option value=\"always\">From now on, any call of it by this user</option></select> <button name=\"action\" value=\"deny\">Deny</button> <button class=\"primary\" name=\"action\" value=\"approve\">Approve</button>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 30, "<select name=\"allow\" aria-label=\"What to approve\" autocomplete=\"off\"><option value=\"once\">This call only</option> <option value=\"hour\">For an hour, all their calls of it</option> <option value=\"always\">From now on, all their calls of it</option></select> <button name=\"action\" value=\"deny\">Deny</button> <button class=\"primary\" name=\"action\" value=\"approve\">Approve</button>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

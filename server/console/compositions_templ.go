@@ -368,7 +368,7 @@ func newCompositionPage(v *visit) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = belongsTo(v).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ownerField(v).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

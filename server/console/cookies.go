@@ -12,6 +12,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/server/auth"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
 // noteLife is how long a browser keeps a note for when it comes back.
@@ -144,7 +145,7 @@ func safeNext(path string) string {
 
 // leaveNote has the browser keep a value that it can neither read nor change.
 func leaveNote[Note any](v *visit, name string, note Note) error {
-	plain, err := json.Marshal(note)
+	plain, err := json.Marshal(note, wire.Lenient)
 	v.setCookie("-"+name, v.console.Sealer.Seal(plain, "cookie "+name), noteLife)
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
 
@@ -42,6 +43,11 @@ func (v *visit) readForm(r route) error {
 	}
 	if v.form = request.PostForm; v.session != nil && subtle.ConstantTimeCompare([]byte(v.form.Get("csrf")), []byte(v.csrf)) != 1 {
 		return errStaleForm
+	}
+	for field, values := range v.form {
+		if !utf8.ValidString(field) || slices.ContainsFunc(values, func(value string) bool { return !utf8.ValidString(value) }) {
+			return tools.Errorf(tools.CodeBadRequest, "the form's field %.100q is not UTF-8", field)
+		}
 	}
 	return nil
 }

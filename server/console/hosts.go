@@ -38,6 +38,9 @@ func (c *Console) showHost(v *visit, refusal error) error {
 	found := c.findHost(v)
 	if found == nil {
 		return tools.NotFound("host", v.Param("id"))
+	} else if made := v.takeSecret(hostSecret); made.For == found.ID {
+		found.Credential = made.Value
+		return v.show(enrolledPage(v, *found), nil)
 	}
 	projects, err := askAside(v, found.ID, func(ctx context.Context, client work.Client) ([]host.Project, error) {
 		return work.ProjectsList.Call(ctx, client, host.Nothing{})
@@ -50,15 +53,17 @@ func (c *Console) showHost(v *visit, refusal error) error {
 
 func (c *Console) enrollHost(v *visit) error {
 	definition := api.NewHost{Name: v.text("name")}
-	var enrolled api.Host
-	_, err := v.create("enrollHost", definition, func() (_ string, err error) {
-		enrolled, err = c.Work.Hosts.Enroll(v.ctx(), v.caller(), definition)
+	id, err := v.create("enrollHost", definition, func() (string, error) {
+		enrolled, err := c.Work.Hosts.Enroll(v.ctx(), v.caller(), definition)
+		if err == nil {
+			err = v.leaveSecret(hostSecret, enrolled.ID, enrolled.Credential)
+		}
 		return enrolled.ID, err
 	})
 	if err != nil {
 		return v.show(newHostPage(v), err)
 	}
-	return v.show(enrolledPage(v, enrolled), nil)
+	return v.redirect(below(hostsPath, id))
 }
 
 func (c *Console) renameHost(v *visit) error {

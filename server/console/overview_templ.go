@@ -95,7 +95,7 @@ func overviewPage(v *visit, o overview) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = total("plug", "connected client", o.Clients, clientsPath).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = total("plug", "client", o.Clients, clientsPath).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -74,7 +74,9 @@ func (v *visit) readConnection(stored api.Server) (change api.ServerChange, _ er
 }
 
 func (c *Console) addByHand(v *visit, transport api.Transport) error {
-	refuse := func(stderr []string, refusal error) error { return v.show(newServerPage(v, transport, stderr), refusal) }
+	refuse := func(stderr []string, refusal error) error {
+		return v.show(newServerPage(v, transport, stderr), refusal)
+	}
 	given, err := v.readConnection(api.Server{Transport: transport})
 	if err != nil {
 		return refuse(nil, err)

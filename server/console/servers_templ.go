@@ -1429,12 +1429,12 @@ func effectBadge(writes bool) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if writes {
-			templ_7745c5c3_Err = badge(toneQuiet, "Writes").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(toneInfo, "Writes").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = badge(toneGood, "Reads").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(toneQuiet, "Reads").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

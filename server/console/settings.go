@@ -62,6 +62,7 @@ const (
 	clientSecret     secretKind = "client"
 	invitationSecret secretKind = "invitation"
 	linkSecret       secretKind = "link"
+	hostSecret       secretKind = "host"
 )
 
 // newSecret is shown once. The browser carries it through the redirect, sealed, so reloading makes no second one.

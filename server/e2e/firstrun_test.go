@@ -49,7 +49,7 @@ func TestFirstRunInTheConsole(t *testing.T) {
 	wantText(t, client.resume(browser.allow()).Text, simpleText)
 
 	browser.open(origin)
-	browser.await("1 connected client")
+	browser.await("1 client")
 	browser.waitFor(`document.querySelector(".chart strong")?.textContent === "2" && !document.getElementById("steps")`)
 	browser.inspect("overview")
 }

@@ -78,6 +78,9 @@ func (p Page) Shows(texts ...string) Page {
 	return p
 }
 
+// Reload asks for the page's address again.
+func (p Page) Reload() Page { return p.browser.Open(p.URL.String()) }
+
 // Follow opens the first link whose text starts with a label.
 func (p Page) Follow(label string) Page {
 	p.t.Helper()

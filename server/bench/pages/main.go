@@ -72,8 +72,13 @@ func run() error {
 	if err := b.awaitCharts(ctx, strings.TrimPrefix(link, gateway.URL)); err != nil {
 		return err
 	}
-	// Links lead to no search, so these are added: each matches nothing, or next to nothing.
-	return b.crawl(ctx, "/", "/activity?tool=none", "/tools?q=read+item", "/apis/"+sources[0]+"?q=item+21999", "/servers/"+sources[1]+"/tools?q=none")
+	draft, err := b.furnish(ctx)
+	if err != nil {
+		return err
+	}
+	// No link leads to a search, or to an import that is under way.
+	return b.crawl(ctx, "/", "/activity?tool=none", "/activity?outcome=timeout", "/activity?outcome=failed&action=write", "/tools?q=read+item",
+		"/apis/"+sources[0]+"?q=item+21999", "/servers/"+sources[1]+"/tools?q=none", "/compositions/tools?q=read+item", draft, draft+"?q=item+21999")
 }
 
 type browser struct {
@@ -82,21 +87,28 @@ type browser struct {
 }
 
 func (b browser) get(ctx context.Context, path string) (body string, took time.Duration, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, b.origin+path, nil)
-	if err != nil {
-		return "", 0, err
-	}
 	start := time.Now()
+	body, _, err = b.send(ctx, http.MethodGet, path, nil)
+	return body, time.Since(start), err
+}
+
+// send returns the page that a request ends at, and its path.
+func (b browser) send(ctx context.Context, method, path string, form url.Values) (body, end string, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, b.origin+path, strings.NewReader(form.Encode()))
+	if err != nil {
+		return "", "", err
+	}
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	response, err := b.client.Do(request)
 	if err != nil {
-		return "", 0, err
+		return "", "", err
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	if response.StatusCode != http.StatusOK || response.Request.URL.Path == "/login" {
 		err = errors.Join(err, fmt.Errorf("%s ended at %s with %s", path, response.Request.URL.Path, response.Status))
 	}
-	return string(text), time.Since(start), err
+	return string(text), response.Request.URL.Path, err
 }
 
 // awaitCharts signs in, and waits until the log has been counted, which happens once after a start.
@@ -113,9 +125,9 @@ func (b browser) awaitCharts(ctx context.Context, signIn string) error {
 }
 
 // particular matches the part of a path that names one of many things.
-var particular = regexp.MustCompile(`^(/(?:tools|reference(?:/schemas)?)/)[^/]+$`)
+var particular = regexp.MustCompile(`^(/(?:tools|tasks|approvals|reference(?:/schemas)?)/)(?:[^/]*[_-][^/]*|[a-z]*[A-Z][^/]*)$`)
 
-// kindOf is the same for addresses that differ only in a tool, an operation or the values of their query.
+// kindOf is the same for addresses that differ only in a tool, a task, an approval, an operation or the values of their query.
 func kindOf(address *url.URL) string {
 	query := address.Query()
 	return particular.ReplaceAllString(address.Path, "$1*") + "?" + strings.Join(slices.Sorted(maps.Keys(query)), "&") + query.Get("period")
@@ -123,6 +135,7 @@ func kindOf(address *url.URL) string {
 
 func (b browser) crawl(ctx context.Context, queue ...string) (failure error) {
 	seen := map[string]bool{}
+	var medians []float64
 	for ; len(queue) > 0; queue = queue[1:] {
 		var body string
 		var times []float64
@@ -134,6 +147,7 @@ func (b browser) crawl(ctx context.Context, queue ...string) (failure error) {
 			}
 		}
 		median := load.Median(times)
+		medians = append(medians, median)
 		if fmt.Printf("%6.1f ms  %.110s\n", median, queue[0]); median > limitMs {
 			failure = errors.Join(failure, fmt.Errorf("%s is over %d ms", queue[0], limitMs))
 		}
@@ -143,6 +157,7 @@ func (b browser) crawl(ctx context.Context, queue ...string) (failure error) {
 			}
 		}
 	}
+	fmt.Printf("\n%d pages: the median took %.1f ms, and the slowest %.1f ms.\n", len(medians), load.Median(medians), slices.Max(medians))
 	return failure
 }
 

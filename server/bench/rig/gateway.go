@@ -27,7 +27,7 @@ type Gateway struct {
 }
 
 // StartGateway serves a data directory with the given toolyard binary, and returns once it answers.
-// Env adds to its environment.
+// Env adds to its environment. It is offline unless that says otherwise.
 func StartGateway(ctx context.Context, binary, data string, env ...string) (*Gateway, error) {
 	key, err := Output(Command(ctx, binary, "key", "create", "--data", data, "--scopes", "mcp,manage"))
 	if err != nil {
@@ -35,8 +35,8 @@ func StartGateway(ctx context.Context, binary, data string, env ...string) (*Gat
 	}
 	server, err := Start(func(address string) *exec.Cmd {
 		// Only Stop ends it, so that its clients can leave first.
-		serve := Command(context.WithoutCancel(ctx), binary, "serve", "--offline", "--data", data, "--listen", address, "--rate-limit", strconv.Itoa(rateLimit))
-		serve.Env = append(serve.Env, env...)
+		serve := Command(context.WithoutCancel(ctx), binary, "serve", "--data", data, "--listen", address, "--rate-limit", strconv.Itoa(rateLimit))
+		serve.Env = append(append(serve.Env, "TOOLYARD_OFFLINE=true"), env...)
 		return serve
 	})
 	if err != nil {
