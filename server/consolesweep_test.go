@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/net/html"
 
+	"github.com/toolyard-mcp/toolyard/gen/api"
 	. "github.com/toolyard-mcp/toolyard/server/gatewaytest"
 	"github.com/toolyard-mcp/toolyard/store"
 )
@@ -65,11 +66,13 @@ func TestNoPageOrFormReachesAnothersThings(t *testing.T) {
 	t.Parallel()
 	g := Start(t)
 	owner := furnish(t, g)
-	site, particular := mapSite(owner, g.URL), regexp.MustCompile(`^[^?]*(/[a-z]+_[a-z0-9]{16,}|secluded)`)
+	site, particular := mapSite(owner, g.URL), regexp.MustCompile(`^[^?]*(/[a-z]+_[a-z0-9]{16,}|/[0-9a-f]{32}|secluded)`)
 	if len(site.pages) < 50 || len(site.forms) < 30 {
 		t.Fatalf("found only %d pages and %d forms", len(site.pages), len(site.forms))
 	}
-	changes := func() string { return g.Do("GET", "/api/logs?action=change&outcome=ok&via=console", "").Want(200).Body }
+	changes := func() string {
+		return JSON(Data[[]api.LogEntry](g.Do("GET", "/api/logs?action=change&outcome=ok&via=console", "").Want(200)))
+	}
 	before := changes()
 	for who, other := range map[string]*User{"an admin": g.NewUser(store.RoleAdmin), "a stranger": g.NewStranger()} {
 		browser := other.Browser()
