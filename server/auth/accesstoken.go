@@ -13,6 +13,8 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools"
 )
 
+const accessTokenPrefix = "mcp_access_token_"
+
 // AccessTokenID returns the credential id of an MCP_ACCESS_TOKEN, or "" for none. Another token is another
 // credential. The digest has a sealed key, so that whoever reads the id in the log cannot test guesses against it.
 func AccessTokenID(ctx context.Context, db *store.Store, token string) (string, error) {
@@ -22,7 +24,7 @@ func AccessTokenID(ctx context.Context, db *store.Store, token string) (string, 
 	key, err := db.EnsureSealed(ctx, "access token key", func() ([]byte, error) { return []byte(rand.Text()), nil })
 	digest := hmac.New(sha256.New, key)
 	digest.Write([]byte(token))
-	return "mcp_access_token_" + hex.EncodeToString(digest.Sum(nil)[:10]), err
+	return accessTokenPrefix + hex.EncodeToString(digest.Sum(nil)[:10]), err
 }
 
 // Presents reports whether a request carries a token, in a time that depends on neither's content. An empty

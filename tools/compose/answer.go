@@ -49,6 +49,11 @@ func (v *version) callAndWait(ctx context.Context, request *tools.Request) (*wir
 		c.runID = joined.runID
 		return c.attend(ctx, r)
 	}
+	if c.runID, err = c.joinStored(ctx, v.id, request.Caller, key); err != nil {
+		return nil, err
+	} else if c.runID != "" {
+		return c.attend(ctx, c.run(c.runID))
+	}
 	input, err := v.checkInput(arguments)
 	if err == nil {
 		err = v.checkTools(request.Caller, map[string]bool{})
@@ -64,10 +69,13 @@ func (v *version) callAndWait(ctx context.Context, request *tools.Request) (*wir
 	return c.attend(ctx, r)
 }
 
-// attend answers with a run's outcome, or else with what it waits for. The run is nil if it has ended.
+// attend answers with a run's outcome, or else with what it waits for. The run is nil if it has ended or is
+// another replica's.
 func (c *visit) attend(ctx context.Context, r *run) (*wire.Message, error) {
-	if r == nil {
-		return c.readOutcome(ctx)
+	if r == nil && c.Catalog.Replicas != nil {
+		return c.attendStored(ctx)
+	} else if r == nil {
+		return c.readOutcome(ctx, false)
 	}
 	r.noteCall()
 	question, err := c.wait(ctx, r)
@@ -86,7 +94,7 @@ func (c *visit) attend(ctx context.Context, r *run) (*wire.Message, error) {
 	} else if r.outcome() == nil {
 		return nil, errUnsaved
 	}
-	c.collectRun(r.start.Key, r.id)
+	c.collectRun(&r.history)
 	return r.outcome().reply(r.id), nil
 }
 
@@ -96,9 +104,16 @@ func (r *run) noteCall() {
 	r.lastCalled = r.registry.Store.Now()
 }
 
+// awaited is a run that a call waits for, here or at another replica.
+type awaited interface {
+	approvals() []api.CompositionApproval
+	nextPause() <-chan struct{}
+	awaitPause(ctx context.Context, paused <-chan struct{}) bool
+}
+
 // wait is await for a client that can be shown the links of a run's approvals, which it is one after another.
 // A stateless client gets each as a question.
-func (c *visit) wait(ctx context.Context, r *run) (question *wire.Message, err error) {
+func (c *visit) wait(ctx context.Context, r awaited) (question *wire.Message, err error) {
 	client := c.request.Client
 	patient, stop := context.WithTimeout(ctx, c.Patience)
 	defer stop()
@@ -168,7 +183,7 @@ func (r *run) await(ctx context.Context, untilPaused bool) error {
 }
 
 // readOutcome answers from the journal. A call that did not start or wait for the run is told so.
-func (c *visit) readOutcome(ctx context.Context) (*wire.Message, error) {
+func (c *visit) readOutcome(ctx context.Context, hasWaited bool) (*wire.Message, error) {
 	past, _, err := c.readJournal(ctx, c.runID)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
@@ -179,9 +194,9 @@ func (c *visit) readOutcome(ctx context.Context) (*wire.Message, error) {
 	case past.ending == nil:
 		return nil, errStopping
 	}
-	c.collectRun(past.start.Key, c.runID)
+	c.collectRun(&past)
 	reply := past.ending.reply(c.runID)
-	if len(c.asked) > 0 {
+	if hasWaited || len(c.asked) > 0 {
 		return reply, nil
 	}
 	ended := past.record.FinishedAt.UTC().Format(time.RFC3339)
