@@ -39,6 +39,8 @@ type overview struct {
 	// Concerns are what is broken or waits for the user.
 	Concerns []concern
 	Traffic  *logbook.Report
+	// Behind is set if Traffic may lack the newest calls, so that the page soon asks again.
+	Behind bool
 	// Steps is nil once they are done or hidden.
 	Steps *firstSteps
 	// names has each source's, by id, and toolsPage is where some of their tools are listed.
@@ -68,7 +70,7 @@ func (c *Console) showOverview(v *visit) error {
 	if err != nil {
 		return err
 	}
-	c.Traffic.CatchUp(countingWait)
+	o.Behind = !c.Traffic.CatchUp(countingWait)
 	o.Clients, o.Traffic = len(grants), c.Traffic.Report(v.caller(), chosenPeriod(v).Period)
 	if hidden, err := v.Cookie(c.cookieName(startedCookie)); err != nil || hidden.Value != v.caller().UserID {
 		// The steps are the user's own, although an admin sees others' calls too.

@@ -51,8 +51,10 @@ type topic struct {
 var methodOrder = []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
 
 func (c *Console) showReference(v *visit) error {
+	// Where a topic has routes outside /api, those are its main ones.
+	place := func(o *operation) string { return strings.Replace(o.Path, "/api/", "~", 1) }
 	all, matches := slices.SortedFunc(maps.Values(c.operations), func(a, b *operation) int {
-		return cmp.Or(cmp.Compare(a.Path, b.Path), slices.Index(methodOrder, a.Method)-slices.Index(methodOrder, b.Method))
+		return cmp.Or(cmp.Compare(place(a), place(b)), slices.Index(methodOrder, a.Method)-slices.Index(methodOrder, b.Method))
 	}), v.queryMatcher()
 	var topics []topic
 	for _, tag := range c.Contract.Tags {

@@ -37,7 +37,7 @@ func (c *Console) newServerRoutes() []route {
 }
 
 func waysToAdd(v *visit) []tab {
-	ways := []tab{{Label: "Directory", URL: directoryPath}, {Label: "URL", URL: newServerPath + "/url"}, {Label: "Paste a configuration", URL: newServerPath + "/paste"}}
+	ways := []tab{{Label: "Directory", URL: directoryPath}, {Label: "URL", URL: newServerPath + "/url"}, {Label: "Paste", URL: newServerPath + "/paste"}}
 	if v.caller().Operator {
 		ways = slices.Insert(ways, 1, tab{Label: "Command", URL: newServerPath + "/command"})
 	}

@@ -301,7 +301,7 @@ func toolBadge(found tools.Found) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if found.IsHeld() {
-			templ_7745c5c3_Err = badge(toneWarn, "Needs approval").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(toneWarn, "Approval").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

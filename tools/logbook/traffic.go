@@ -146,17 +146,19 @@ type Report struct {
 	Partial bool
 }
 
-// CatchUp has the new rows read, and waits for that no longer than the patience.
-func (t *Traffic) CatchUp(patience time.Duration) {
+// CatchUp has the new rows read, and waits for that no longer than the patience. It reports whether they were.
+func (t *Traffic) CatchUp(patience time.Duration) bool {
 	current, late := make(chan struct{}), time.After(patience)
 	select {
 	case t.asked <- current:
 	case <-late:
-		return
+		return false
 	}
 	select {
 	case <-current:
+		return true
 	case <-late:
+		return false
 	}
 }
 
