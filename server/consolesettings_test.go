@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"fmt"
 	"regexp"
 	"testing"
 
@@ -65,6 +66,15 @@ func TestMembersAreInvitedChangedAndRemoved(t *testing.T) {
 
 	signIn := shownSecret(t, g.Browser().Open(g.URL+"/settings/users").Submit("/settings/users/"+id+"/link"), g.URL+"/login/tyl_")
 	joined.Open(signIn).Press("Sign in").Shows("Your account", "belongs to no organization").Follow("Servers").Want(403)
+}
+
+func TestOnlyTheNewestInvitationsAreListed(t *testing.T) {
+	t.Parallel()
+	g := Start(t)
+	for i := range 51 {
+		g.Do("POST", "/api/organizations/"+g.Member.OrganizationID+"/invitations", fmt.Sprintf(`{"email":"guest%d@example.com"}`, i)).Want(201)
+	}
+	g.Browser().Open(g.URL+"/settings/members").Shows("newest 50 of 51", "guest50@", "It expires <time").Lacks("guest0@")
 }
 
 func TestFormActsOnTheOrganizationThatItsPageShowed(t *testing.T) {

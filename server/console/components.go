@@ -28,6 +28,9 @@ func paged[Item any](v *visit, items []Item, size int) ([]Item, paging) {
 	return items[p.From:p.To], p
 }
 
+// newest bounds a list that has its oldest first, on a page whose pager belongs to another.
+func newest[Item any](items []Item) []Item { return items[max(len(items)-pageSize, 0):] }
+
 func currentPage(is bool) templ.Attributes {
 	if is {
 		return templ.Attributes{"aria-current": "page"}

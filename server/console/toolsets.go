@@ -210,7 +210,7 @@ func (c *Console) renderToolset(v *visit, set api.Toolset, refusal error) error 
 		return err
 	}
 	keys = slices.DeleteFunc(keys, func(key api.Key) bool { return optional.Value(key.ToolsetID) != set.ID })
-	return v.show(toolsetPage(v, set, preview, keys[max(len(keys)-pageSize, 0):]), refusal)
+	return v.show(toolsetPage(v, set, preview, keys), refusal)
 }
 
 func (c *Console) createToolsetKey(v *visit, set api.Toolset) error {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -55,6 +56,33 @@ func TestServerPages(t *testing.T) {
 	browser.press("Settings")
 	browser.confirm("Remove")
 	browser.see("No servers yet")
+}
+
+func TestPastedServersUpdateIsReviewed(t *testing.T) {
+	t.Parallel()
+	var description atomic.Value
+	description.Store("Reads a file.")
+	remote := gatewaytest.Remote(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		list := fmt.Sprintf(`"result":{"tools":[{"name":"read","description":%q,"inputSchema":{"type":"object"}}]}`, description.Load())
+		gatewaytest.Script{Replies: map[string]string{"tools/list": list}}.ServeHTTP(w, r)
+	}))
+	site, browser := startConsole(t)
+	browser.open(site.URL + "/servers/new/paste")
+	browser.fill("Configuration", fmt.Sprintf(`{"mcpServers": {"notes": {"url": %q}}}`, *remote.EndpointURL))
+	browser.press("Add and connect")
+	browser.press("notes")
+	browser.press("Settings")
+	browser.tick("Review changes")
+	browser.press("Save the rules")
+
+	description.Store("Reads a " + markup + " file.")
+	browser.press("Status")
+	browser.press("Refresh lists")
+	browser.press("Review the update")
+	browser.see("Reads a file.", "Reads a "+markup+" file.")
+	browser.inspect("update")
+	browser.press("Apply 1 change")
+	browser.see("Applied 1 change")
 }
 
 func TestDirectoryPages(t *testing.T) {
