@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
 
@@ -43,12 +44,28 @@ func (v *visit) readForm(r route) error {
 	if v.form = request.PostForm; v.session != nil && subtle.ConstantTimeCompare([]byte(v.form.Get("csrf")), []byte(v.csrf)) != 1 {
 		return errStaleForm
 	}
+	for field, values := range v.form {
+		if !utf8.ValidString(field) || slices.ContainsFunc(values, func(value string) bool { return !utf8.ValidString(value) }) {
+			return tools.Errorf(tools.CodeBadRequest, "the form's field %.100q is not UTF-8", field)
+		}
+	}
 	return nil
 }
 
 // text returns a posted field without the space around it, and with a browser's line ends made plain.
 func (v *visit) text(field string) string {
 	return strings.TrimSpace(strings.ReplaceAll(v.form.Get(field), "\r\n", "\n"))
+}
+
+// list returns the items of a field that has commas between them.
+func (v *visit) list(field string) *[]string {
+	items := []string{}
+	for item := range strings.SplitSeq(v.text(field), ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return &items
 }
 
 // number returns a posted whole number, or nil for an empty field.

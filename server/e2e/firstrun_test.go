@@ -32,6 +32,7 @@ func TestFirstRunInTheConsole(t *testing.T) {
 	browser.open(link)
 	browser.inspect("first-run")
 	browser.press("Add a server")
+	browser.press("Command")
 	browser.fill("Name", "demo")
 	browser.fill("Command", shellquote.Join(built("everything-server")))
 	browser.press("Add and connect")
@@ -48,7 +49,7 @@ func TestFirstRunInTheConsole(t *testing.T) {
 	wantText(t, client.resume(browser.allow()).Text, simpleText)
 
 	browser.open(origin)
-	browser.await("1 connected client")
+	browser.await("1 client")
 	browser.waitFor(`document.querySelector(".chart strong")?.textContent === "2" && !document.getElementById("steps")`)
 	browser.inspect("overview")
 }
