@@ -124,12 +124,15 @@ func (o *writer) finish(status int, batch bool, replies ...*wire.Message) {
 
 // WriteJSON sends a body that is already encoded, in parts. A client that has left, or stops reading, just misses it.
 func WriteJSON(w http.ResponseWriter, status int, parts ...[]byte) {
+	const measuredForFree = 1 << 10 // net/http adds the length of a body that fits its buffer, and more cheaply.
 	size := 0
 	for _, part := range parts {
 		size += len(part)
 	}
 	header := w.Header()
-	header["Content-Type"], header["Content-Length"] = jsonType, []string{strconv.Itoa(size)}
+	if header["Content-Type"] = jsonType; size > measuredForFree {
+		header["Content-Length"] = []string{strconv.Itoa(size)}
+	}
 	w.WriteHeader(status)
 	for _, part := range parts {
 		if len(part) > 0 {
