@@ -1,16 +1,23 @@
 package server_test
 
 import (
+	"context"
+	"log/slog"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/server"
 	. "github.com/toolyard-mcp/toolyard/server/gatewaytest"
 	"github.com/toolyard-mcp/toolyard/store/pgtest"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/replica"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -37,6 +44,71 @@ func TestARunIsJoinedAndCancelledThroughAnyReplica(t *testing.T) {
 	b.Do("POST", path+"/runs/"+run.ID+"/cancel", "").Want(200)
 	awaitRun(t, a.User, path, api.CompositionStatusCANCELLED)
 	wantRequests(t, running, "free")
+}
+
+func TestAnOutcomeIsCollectedOrDroppedAtAnyReplica(t *testing.T) {
+	a, b := startPair(t, waitBriefly)
+	seen, path, agent := ledger(a, t, ""), publishComposition(a.User, twoWrites), a.WithScopes(tools.ScopeMCP)
+	there := agent.At(b.Gateway)
+	var run api.CompositionRun
+	runAnew := func(meanwhile func()) {
+		t.Helper()
+		agent.Call("workflow__two", "{}").Want(200, "again with the same")
+		run = awaitRun(t, b.User, path, api.CompositionStatusWAITING)
+		meanwhile()
+		decideRun(b.User, run, "approve")
+		awaitRun(t, b.User, path, api.CompositionStatusSUCCEEDED)
+		wantRequests(t, seen, "free guarded")
+	}
+	runAnew(func() {})
+	there.Call("workflow__two", "{}").Want(200, "Nothing ran now", run.ID)
+	runAnew(func() {})
+	b.Do("POST", path+"/runs/"+run.ID+"/cancel", "").Want(200)
+	runAnew(func() {})
+	b.Do("POST", path+"/publish", "").Want(200)
+	// A call at the other replica counts as the last one, so the outcome is kept although the run is old.
+	runAnew(func() {
+		a.Pass(21 * time.Hour)
+		there.Call("workflow__two", "{}").Want(200, "again with the same", run.ID)
+	})
+	agent.Call("workflow__two", "{}").Want(200, "Nothing ran now", run.ID)
+}
+
+func TestAnotherReplicasRunSendsItsClientToItsApproval(t *testing.T) {
+	a, _ := startPair(t, waitBriefly)
+	seen, agent := ledger(a, t, ""), a.WithScopes(tools.ScopeMCP)
+	path := publishComposition(a.User, twoWrites)
+	client := NewClient(&mcp.ClientOptions{
+		Capabilities: &mcp.ClientCapabilities{Elicitation: &mcp.ElicitationCapabilities{URL: &mcp.URLElicitationCapabilities{}}},
+		ElicitationHandler: func(_ context.Context, r *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			decideApproval(a.User, strings.TrimPrefix(r.Params.URL, a.URL+tools.ApprovalPath), "approve").Want(200)
+			return &mcp.ElicitResult{Action: "accept"}, nil
+		},
+	})
+	patient := agent.At(a.NewReplica(waitForDecisions).Gateway)
+	for _, version := range []string{Handshake, Stateless} {
+		agent.Call("workflow__two", "{}").Want(200, "again with the same")
+		awaitRun(t, a.User, path, api.CompositionStatusWAITING)
+		if got := CallText(t, patient.Connect(client, "/mcp", version), "workflow__two", nil); got != `{"b":{"ok":true}}` {
+			t.Errorf("a client of %s got %s", version, got)
+		}
+		wantRequests(t, seen, "free guarded")
+	}
+}
+
+func TestAStartingReplicaRemovesThoseThatHaveLongBeenSilent(t *testing.T) {
+	pgtest.Require(t)
+	t.Parallel()
+	a := Start(t, func(c *server.Config) { c.ReplicaLease = time.Hour }) // It removes no one itself.
+	dead := a.NewReplica(func(c *server.Config) { c.ReplicaLease = time.Hour })
+	dead.Kill()
+	before := Must(a.Store.Replicas(t.Context()))
+	time.Sleep(time.Second)
+	joined := Must(replica.Join(t.Context(), replica.Config{Store: a.Store, Logger: slog.New(slog.DiscardHandler), Address: Must(url.Parse(a.URL)), Lease: time.Second}))
+	defer joined.Leave()
+	if after := Must(a.Store.Replicas(t.Context())); len(before) != 2 || slices.Contains(after, before[1]) {
+		t.Errorf("the replicas were %v, and are %v", before, after)
+	}
 }
 
 func TestADeadReplicasWorkIsTakenOver(t *testing.T) {

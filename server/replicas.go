@@ -136,13 +136,18 @@ func (s *Server) forward(next echo.HandlerFunc) echo.HandlerFunc {
 			}
 		}
 		// The buffer is not released after this, since the transport may still be reading it.
-		forwarded, err := s.catalog.Replicas.Forward(c.Response(), request, body, token)
-		if !forwarded {
-			return next(c)
-		} else if err == nil || request.Context().Err() != nil {
-			return nil
+		if forwarded, err := s.forwardTo(c, body, token); forwarded {
+			return err
 		}
-		s.config.Logger.Warn("a request was lost with another replica", "error", err)
-		return tools.Errorf(tools.CodeUpstream, "the replica that had this request has stopped").WithHint("It may have been carried out; look before repeating it.")
+		return next(c)
 	}
+}
+
+func (s *Server) forwardTo(c echo.Context, body []byte, token string) (forwarded bool, err error) {
+	forwarded, err = s.catalog.Replicas.Forward(c.Response(), c.Request(), body, token)
+	if err == nil || c.Request().Context().Err() != nil {
+		return forwarded, nil
+	}
+	s.config.Logger.Warn("a request was lost with another replica", "error", err)
+	return true, tools.Errorf(tools.CodeUpstream, "the replica that had this request has stopped").WithHint("It may have been carried out; look before repeating it.")
 }

@@ -104,11 +104,15 @@ func TestReplicasShareEverySource(t *testing.T) {
 	toolset := "/api/toolsets/" + a.Do("POST", "/api/toolsets", `{"name":"few","include":["sdk__echo"]}`).Want(201).At("data.id")
 	b.Do("POST", "/mcp/toolsets/few", Request(wire.ListTools, "{}")).Want(200, "sdk__echo").Lacks("sdk__pid")
 
+	confined := b.WithKey(a.Do("POST", "/api/keys", `{"name":"few","toolset":"few"}`).Want(201).At("data.value"))
+	confined.Ping().Want(200)
+
 	for _, each := range []string{toolset, composition, till, path} {
 		a.Do("DELETE", each, "").Want(200)
 	}
 	listedTools(b.User).Want(200).Lacks("sdk__", "till__", "workflow__")
 	b.Do("POST", "/mcp/toolsets/few", Request(wire.ListTools, "{}")).Want(404)
+	confined.Ping().Want(401)
 }
 
 func TestReplicasLoseNoChangeAndRepeatNoName(t *testing.T) {

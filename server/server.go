@@ -261,7 +261,7 @@ func (s *Server) route(contract *openapi3.T) {
 		}
 	}
 	s.console = &console.Console{
-		URL: s.config.URL, Contract: contract, Sealer: s.config.Store.Sealer, Limiter: s.limiter, Explain: s.explain, Closing: s.closing,
+		URL: s.config.URL, Contract: contract, Sealer: s.config.Store.Sealer, Limiter: s.limiter, Explain: s.explain, Forward: s.forwardTo, Closing: s.closing,
 		Accounts: s.accounts, OAuth: s.oauth, Vault: s.vault, Catalog: s.catalog, Gate: s.gate, Logbook: s.logbook(), Traffic: s.traffic,
 		Servers: s.servers, Integrations: s.integrations, Toolsets: s.toolsets, Compositions: s.compositions, Work: s.work,
 	}

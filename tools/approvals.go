@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -163,10 +164,18 @@ func (a *Approvals) Withdraw(ctx context.Context, id string) error {
 
 // noteLapses stores which of some approvals have lapsed, so that they stay so if their source changes back.
 func (a *Approvals) noteLapses(ctx context.Context, approvals []store.Approval) error {
-	for _, each := range approvals {
-		if waits := each.Status == store.ApprovalPending || each.Status == store.ApprovalApproved; !waits && each.AllowsUntil == nil || a.isCurrent(each) {
-			continue
-		}
+	stands := func(each store.Approval) bool {
+		waits := each.Status == store.ApprovalPending || each.Status == store.ApprovalApproved
+		return !waits && each.AllowsUntil == nil || a.isCurrent(each)
+	}
+	if approvals = slices.DeleteFunc(slices.Clone(approvals), stands); len(approvals) == 0 {
+		return nil
+	}
+	// One may be of a version of its source that this replica has yet to read.
+	if err := a.Catalog.Replicas.CatchUp(ctx); err != nil {
+		return err
+	}
+	for _, each := range slices.DeleteFunc(approvals, stands) {
 		err := a.change(ctx, each.ID, func(held *store.Approval) error {
 			if a.statusOf(*held) == store.ApprovalLapsed {
 				held.Status = store.ApprovalLapsed

@@ -27,13 +27,13 @@ func (c *Console) importRoutes() []route {
 			post: signedIn(c.readDocument),
 		}
 	}
-	return []route{
-		start(""), start("/upload"), start("/paste"),
+	ofDraft := []route{
 		{path: one, get: c.withDraft(c.showDraft), post: c.withDraft(chooseOperations)},
 		{path: one + "/progress", get: c.withDraft(showProgress)},
 		{path: one + "/settings", get: c.withDraft(showDraftSettings), post: signedIn(c.createAPI)},
 		{path: one + "/cancel", post: signedIn(c.cancelDraft)},
 	}
+	return append(c.atDraftsReplica(ofDraft...), start(""), start("/upload"), start("/paste"))
 }
 
 func waysToImport() []tab {
@@ -105,7 +105,7 @@ func (c *Console) readDocument(v *visit) error {
 }
 
 func (c *Console) startImport(v *visit, source api.DocumentSource) error {
-	d, field := c.drafts.open(v.caller().UserID), "rawSpec"
+	d, field := c.drafts.open(v), "rawSpec"
 	if source.SpecURL != nil {
 		field = "specUrl"
 	}

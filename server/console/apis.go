@@ -225,7 +225,7 @@ func credentialInput(name, label, shown string) input {
 }
 
 func (c *Console) refreshAPI(v *visit, n api.Integration) error {
-	d := c.drafts.open(v.caller().UserID)
+	d := c.drafts.open(v)
 	d.refreshes = n.ID // No one else knows the draft's id yet.
 	return c.runStep(v, d, func(v *visit) (func(), error) {
 		var outcome api.RefreshOutcome

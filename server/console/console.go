@@ -31,6 +31,8 @@ type Console struct {
 	Limiter  *auth.Limiter
 	// Explain returns what a user may be told of an error, and its status.
 	Explain func(error, echo.Context) (*tools.Error, int)
+	// Forward has the replica that gave out a token answer a request with a body, unless that is this one.
+	Forward func(e echo.Context, body []byte, token string) (forwarded bool, err error)
 	// Closing is closed when the gateway begins to stop.
 	Closing <-chan struct{}
 

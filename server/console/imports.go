@@ -60,8 +60,9 @@ var errNoDraft = tools.Errorf(tools.CodeGone, "this import has ended or expired"
 	WithHint("One is kept for an hour, and not through a restart of the gateway. Start again.")
 
 // open makes a draft, and drops the user's oldest if they have too many.
-func (ds *drafts) open(userID string) *importDraft {
-	d := &importDraft{id: store.NewID("import"), userID: userID}
+func (ds *drafts) open(v *visit) *importDraft {
+	userID := v.caller().UserID
+	d := &importDraft{id: v.console.Catalog.Replicas.Tag() + store.NewID("import"), userID: userID}
 	ds.mu.Lock()
 	ds.all = append(ds.all, d)
 	own := slices.DeleteFunc(slices.Clone(ds.all), func(other *importDraft) bool { return other.userID != userID })
@@ -129,6 +130,7 @@ func (c *Console) runStep(v *visit, d *importDraft, do step) error {
 	c.drafts.running.Go(func() {
 		defer close(ended)
 		keep, err := do(behind)
+		c.Catalog.Replicas.Settle(behind.ctx()) // The page that follows may come from any of them.
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		if d.stop, d.failure = nil, err; err == nil {

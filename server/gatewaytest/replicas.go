@@ -4,9 +4,13 @@ import (
 	"context"
 	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/toolyard-mcp/toolyard/server"
@@ -47,6 +51,19 @@ func (u *User) At(g *Gateway) *User { return g.withKey(u.Member, u.Key) }
 
 // At returns the same session, with requests that go to another replica.
 func (s Session) At(g *Gateway) Session { return Session{s.ID, s.user.At(g), s.path} }
+
+// RoundRobin returns the origin of a load balancer that gives each request to the next gateway.
+func RoundRobin(t testing.TB, gateways ...*Gateway) string {
+	var turns atomic.Int64
+	transport := new(http.Transport)
+	balancer := httptest.NewServer(&httputil.ReverseProxy{Transport: transport, Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(Must(url.Parse(gateways[turns.Add(1)%int64(len(gateways))].URL)))
+		r.Out.Host = r.In.Host
+	}})
+	t.Cleanup(transport.CloseIdleConnections)
+	t.Cleanup(balancer.Close)
+	return balancer.URL
+}
 
 // Wire carries TCP connections to a server on loopback, unless it is cut.
 type Wire struct {

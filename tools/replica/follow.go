@@ -17,12 +17,11 @@ const (
 	topicMarks store.Topic = "marks"
 
 	reconnectPause = 200 * time.Millisecond
-	retryPause     = time.Second
 	catchUpLimit   = 10 * time.Second
 )
 
 // Follower makes memory agree with the database about one key, or with an empty one, about all of its topic.
-// It is called again after an error. Calls for one key take turns. It must not call CatchUp, which waits for it.
+// It is called again at each beat after an error. Calls for one key take turns. It must not call CatchUp, which waits for it.
 type Follower func(ctx context.Context, key string) error
 
 // following gives each key a goroutine, so that a slow reload never holds up a revocation.
@@ -37,6 +36,8 @@ type following struct {
 	followers map[store.Topic][]Follower
 	// latest has the last job of each notice that is not done.
 	latest map[store.Notice]*job
+	// failed has the notices whose last job failed.
+	failed map[store.Notice]bool
 }
 
 type job struct {
@@ -46,7 +47,7 @@ type job struct {
 
 func (f *following) start(life context.Context) {
 	f.attention, f.ignore = context.WithCancel(life)
-	f.followers, f.latest = map[store.Topic][]Follower{}, map[store.Notice]*job{}
+	f.followers, f.latest, f.failed = map[store.Topic][]Follower{}, map[store.Notice]*job{}, map[store.Notice]bool{}
 }
 
 // Follow adds a follower, and has it look at everything once. It works on nil.
@@ -70,10 +71,13 @@ func (s *Set) FollowEach(topic store.Topic, held func() []string, follower Follo
 		if err != nil {
 			return err
 		}
+		// Each goes through its key's queue, or a slow read here could overwrite a newer one there.
 		for _, key := range slices.Compact(slices.Sorted(slices.Values(append(keys, held()...)))) {
-			err = errors.Join(err, follower(ctx, key))
+			if queued := s.queue(store.Notice{Topic: topic, Key: key}); queued != nil {
+				<-queued.done
+			}
 		}
-		return err
+		return nil
 	})
 }
 
@@ -89,12 +93,17 @@ func (s *Set) StopFollowing() {
 }
 
 // Refresh acts as if a notice had come.
-func (s *Set) Refresh(notice store.Notice) {
+func (s *Set) Refresh(notice store.Notice) { s.queue(notice) }
+
+// queue returns a job for the notice that has not started, or nil after StopFollowing.
+func (s *Set) queue(notice store.Notice) *job {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before := s.latest[notice]
-	if before != nil && !before.started || s.attention.Err() != nil {
-		return
+	if s.attention.Err() != nil {
+		return nil
+	} else if before != nil && !before.started {
+		return before
 	}
 	next := &job{done: make(chan struct{})}
 	s.latest[notice] = next
@@ -105,6 +114,7 @@ func (s *Set) Refresh(notice store.Notice) {
 		}
 		s.work(notice, next)
 	})
+	return next
 }
 
 func (s *Set) work(notice store.Notice, current *job) {
@@ -118,12 +128,23 @@ func (s *Set) work(notice store.Notice, current *job) {
 	}
 	if err != nil && s.attention.Err() == nil {
 		s.Logger.Error("a change cannot be read, and will be tried again", "topic", notice.Topic, "error", err)
-		time.AfterFunc(retryPause, func() { s.Refresh(notice) })
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if delete(s.failed, notice); err != nil {
+		s.failed[notice] = true
+	}
 	if s.latest[notice] == current {
 		delete(s.latest, notice)
+	}
+}
+
+func (s *Set) retryFailed() {
+	s.mu.Lock()
+	failed := slices.Collect(maps.Keys(s.failed))
+	s.mu.Unlock()
+	for _, notice := range failed {
+		s.Refresh(notice)
 	}
 }
 
@@ -142,9 +163,14 @@ func (s *Set) listen() {
 		if wasLost {
 			s.Store.DropIdleConnections()
 		}
-		s.reloadAll()
+		// The reload covers all that came before the marks that wait now.
+		var waiting []string
 		for key := range s.marks.Range {
-			s.passMark(key.(string)) // The reload covers all that came before it.
+			waiting = append(waiting, key.(string))
+		}
+		s.reloadAll()
+		for _, key := range waiting {
+			s.passMark(key)
 		}
 		if s.listening.Store(true); wasLost {
 			s.Logger.Info("the database is back, and everything is being read again")
@@ -185,6 +211,9 @@ func (s *Set) CatchUp(ctx context.Context) error {
 	err := s.Announce(ctx, store.Notice{Topic: topicMarks, Key: key})
 	if err == nil {
 		err = await(ctx, arrived)
+	}
+	if err == nil {
+		s.retryFailed() // The database answers now, and the caller must not go on from a stale copy.
 	}
 	s.mu.Lock()
 	jobs := slices.Collect(maps.Values(s.latest))

@@ -185,8 +185,11 @@ func (s *Set) Answers(ctx context.Context, replicaID string) bool {
 }
 
 // Settle waits, for a second at most, until the others have caught up. A client's next request then finds its
-// change wherever it lands. One that does not answer catches up by itself.
+// change wherever it lands. One that does not answer catches up by itself. It works on nil.
 func (s *Set) Settle(ctx context.Context) {
+	if s == nil {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, settleLimit)
 	defer cancel()
 	var all sync.WaitGroup

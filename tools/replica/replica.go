@@ -64,8 +64,14 @@ func Join(ctx context.Context, config Config) (*Set, error) {
 	s.following.start(s.life)
 	s.peers.Store(new([]*peer))
 	s.membership = config.Store.NewMembership(store.Replica{ID: s.id, Address: config.Address.String()}, config.Lease)
-	if err := s.renew(ctx); err != nil {
+	// Without this, replicas that each die within a lease would use up the numbers, and their runs would wait for good.
+	err := s.membership.Evict(ctx)
+	if err == nil {
+		err = s.renew(ctx)
+	}
+	if err != nil {
 		s.end()
+		_ = s.membership.Close(ctx) // The first error has the cause.
 		return nil, fmt.Errorf("join the replicas: %w", err)
 	}
 	s.Follow(store.TopicReplicas, s.readPeers)
@@ -135,6 +141,7 @@ func (s *Set) keepAlive() {
 			}
 			continue
 		}
+		s.retryFailed()
 		if inTouch = time.Now(); s.cutOff.Load() && s.CatchUp(s.life) == nil {
 			s.cutOff.Store(false)
 		}

@@ -33,8 +33,9 @@ func (h *Hosts) Follow(ctx context.Context) error {
 		} else if err := h.store.SaveHostLink(ctx, store.HostLink{HostID: record.ID, ReplicaID: replicas.ID()}, true); err != nil {
 			return err
 		}
-		replicas.Follow(store.TopicRights, func(ctx context.Context, _ string) error { return h.Reload(ctx) })
 	}
+	// Rights decide who owns this machine, and whose live terminals stay open.
+	replicas.Follow(store.TopicRights, func(ctx context.Context, _ string) error { return h.Reload(ctx) })
 	replicas.Follow(store.TopicHosts, func(ctx context.Context, _ string) error {
 		return errors.Join(h.refresh(ctx, func() error { return nil }), h.recordLinks(ctx))
 	})
