@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -113,8 +112,7 @@ func TestKillingAReplicaFailsOnlyItsCallsInFlight(t *testing.T) {
 	stop := c.write()
 	time.Sleep(2 * time.Second)
 	killed := time.Now()
-	Check(t, syscall.Kill(c.replicas[1].PID(), syscall.SIGKILL))
-	c.replicas[1].Stop()
+	c.replicas[1].Kill()
 	gone := time.Now()
 
 	var run Reply

@@ -75,8 +75,12 @@ func Start(command func(address string) *exec.Cmd) (*Server, error) {
 	}
 	address := probe.Addr().String()
 	probe.Close()
+	return StartAt(address, command(address))
+}
 
-	s := &Server{URL: "http://" + address, cmd: command(address), exited: make(chan struct{})}
+// StartAt is Start at a given address, such as that of a program that has ended.
+func StartAt(address string, cmd *exec.Cmd) (*Server, error) {
+	s := &Server{URL: "http://" + address, cmd: cmd, exited: make(chan struct{})}
 	s.cmd.Stdout, s.cmd.Stderr = &s.output, &s.output
 	if err := s.cmd.Start(); err != nil {
 		return nil, err
@@ -113,6 +117,12 @@ func (s *Server) Stop() string {
 		<-s.exited
 	}
 	return s.output.String()
+}
+
+// Kill is Stop with SIGKILL.
+func (s *Server) Kill() string {
+	_ = s.cmd.Process.Kill()
+	return s.Stop()
 }
 
 // ExitCode returns the exit status after Stop, or -1 if a signal ended the process.
