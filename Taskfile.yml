@@ -39,7 +39,7 @@ tasks:
     desc: Kill and restart things around the built binary (needs Node 22 or later, PostgreSQL's server and nginx)
     cmds:
       - npm ci --prefix server/e2e --ignore-scripts --prefer-offline --no-audit --no-fund
-      - go test -tags faults -count=1 -v ./server/faults {{.CLI_ARGS}}
+      - go test -tags faults -count=1 -timeout 30m -v ./server/faults {{.CLI_ARGS}}
 
   bench:
     desc: Compare the gateway's CPU time per call with a bare relay's (task bench -- -h)
