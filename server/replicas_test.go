@@ -31,8 +31,8 @@ func inTurn[T any](times int, a, b *User, do func(*User) T) []T {
 	return AtOnce(times, func() T { return do([]*User{a, b}[next.Add(1)%2]) })
 }
 
-func countStatus(replies []Reply, status int) int {
-	return len(slices.DeleteFunc(slices.Clone(replies), func(r Reply) bool { return r.Status != status }))
+func countOK(replies []Reply) int {
+	return len(slices.DeleteFunc(slices.Clone(replies), func(r Reply) bool { return r.Status != http.StatusOK }))
 }
 
 func awaitEnd(t *testing.T, events <-chan string) {
@@ -58,7 +58,7 @@ func TestReplicasRevokeEverywhere(t *testing.T) {
 	holder.At(b.Gateway).Ping().Want(401)
 	code, twin := app.Code(a.Browser()), b.App(app.ID, "")
 	redeemed := inTurn(8, a.User, b.User, func(u *User) Reply { return map[*User]App{a.User: app, b.User: twin}[u].Redeem(code) })
-	if got := countStatus(redeemed, 200); got != 1 {
+	if got := countOK(redeemed); got != 1 {
 		t.Errorf("a code was redeemed %d times", got)
 	}
 
@@ -151,8 +151,8 @@ func TestReplicasShareReviews(t *testing.T) {
 	b.Do("POST", up.path()+"/discover", "").Want(200)
 	listedTools(b.User).Want(200, "first words").Lacks("second words")
 	update := wantWaiting(t, b.User, "reply description_changed")
-	if applied := inTurn(4, a.User, b.User, func(u *User) Reply { return applyUpdate(u, update.ID) }); countStatus(applied, 200) != 1 {
-		t.Errorf("an update was applied %d times", countStatus(applied, 200))
+	if applied := inTurn(4, a.User, b.User, func(u *User) Reply { return applyUpdate(u, update.ID) }); countOK(applied) != 1 {
+		t.Errorf("an update was applied %d times", countOK(applied))
 	}
 	listedTools(a.User).Want(200, "second words")
 	listedTools(b.User).Want(200, "second words")
@@ -217,8 +217,8 @@ func TestReplicasUseAnApprovalOnceAndLogEveryCall(t *testing.T) {
 	a.Import("till", `"baseUrl":"`+upstream.URL+`",`+tillEndpoints)
 	there := agent.At(b.Gateway)
 	decideApproval(b.User, agent.Call("till__pay", `{"body":{}}`).Want(403).At("error.approvalId"), `approve`).Want(200)
-	if paid := inTurn(8, agent, there, func(u *User) Reply { return u.Call("till__pay", `{"body":{}}`) }); countStatus(paid, 200) != 1 {
-		t.Errorf("an approval was used %d times", countStatus(paid, 200))
+	if paid := inTurn(8, agent, there, func(u *User) Reply { return u.Call("till__pay", `{"body":{}}`) }); countOK(paid) != 1 {
+		t.Errorf("an approval was used %d times", countOK(paid))
 	}
 	wantRequests(t, upstream, "pay")
 

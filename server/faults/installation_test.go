@@ -4,7 +4,6 @@ package faults
 
 import (
 	"context"
-	"database/sql"
 	"net/http"
 	"os/exec"
 	"path/filepath"
@@ -12,12 +11,11 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"gorm.io/driver/sqlite"
-
 	"github.com/toolyard-mcp/toolyard/server/bench/rig"
 	. "github.com/toolyard-mcp/toolyard/server/gatewaytest"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/store/pgtest"
+	"github.com/toolyard-mcp/toolyard/store/sqlitetest"
 )
 
 // installation is one gateway that a test kills and starts again, with the same data and at the same address.
@@ -101,12 +99,7 @@ func (n *installation) stopAndOpen() *store.Store {
 	}
 	Must(rig.Output(n.command("backup", filepath.Join(t.TempDir(), "backup"))))
 	if n.location.Database == "" {
-		file := Must(sql.Open(sqlite.DriverName, filepath.Join(n.location.Dir, "toolyard.db")))
-		var verdict string
-		Check(t, file.QueryRowContext(t.Context(), "SELECT group_concat(integrity_check) || (SELECT count(*) FROM pragma_foreign_key_check) FROM pragma_integrity_check").Scan(&verdict))
-		if Check(t, file.Close()); verdict != "ok0" {
-			t.Errorf("SQLite's checks say %s", verdict)
-		}
+		sqlitetest.WantIntact(t, filepath.Join(n.location.Dir, "toolyard.db"))
 	}
 	db := Must(store.Open(t.Context(), n.location))
 	t.Cleanup(func() { Check(t, db.Close()) })

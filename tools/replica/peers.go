@@ -22,8 +22,10 @@ const (
 	Header = "Toolyard-Replica"
 	// Path starts the routes that only replicas call.
 	Path = "/replica/"
-	// CatchUpPath answers once a replica has caught up, and PingPath at once.
-	CatchUpPath, PingPath = Path + "catch-up", Path + "ping"
+	// CatchUpPath answers once a replica has caught up.
+	CatchUpPath = Path + "catch-up"
+	// PingPath answers at once.
+	PingPath = Path + "ping"
 
 	// passLife allows for clocks that differ.
 	passLife     = time.Minute

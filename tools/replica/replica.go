@@ -61,7 +61,7 @@ func Join(ctx context.Context, config Config) (*Set, error) {
 	config.Lease = cmp.Or(config.Lease, DefaultLease)
 	s := &Set{Config: config, id: store.NewID("replica"), transport: newTransport()}
 	s.life, s.end = context.WithCancel(context.Background())
-	s.following.start(s.life)
+	s.start(s.life)
 	s.peers.Store(new([]*peer))
 	s.membership = config.Store.NewMembership(store.Replica{ID: s.id, Address: config.Address.String()}, config.Lease)
 	// Without this, replicas that each die within a lease would use up the numbers, and their runs would wait for good.
