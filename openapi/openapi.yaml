@@ -41,6 +41,7 @@ tags:
   - {name: directory, description: "Other people's MCP servers, skills and OpenAPI documents, as outside services list them."}
   - {name: connections, description: The caller's own secrets and sign-ins for servers and REST APIs.}
   - {name: toolsets, description: Chosen sets of tools with endpoints of their own.}
+  - {name: configuration, description: "One owner's entries as a whole, for keeping in a file."}
   - {name: approvals, description: Calls that are held until a person decides.}
   - {name: hosts, description: The machines on which the built-in tools run terminals and coding agents.}
   - {name: logs, description: The log of tool calls and of changes to configuration.}
@@ -1509,6 +1510,46 @@ paths:
       summary: Remove an OAuth client and revoke its tokens
       responses: *done
 
+  /api/configuration:
+    get:
+      operationId: exportConfiguration
+      tags: [configuration]
+      summary: Describe one owner's servers, REST APIs, toolsets and compositions
+      description: Defaults are left out, and secrets read `__REDACTED__`.
+      parameters:
+        - $ref: "#/components/parameters/OrganizationHeader"
+        - $ref: "#/components/parameters/OrganizationQuery"
+      responses:
+        "200":
+          description: A configuration that changes nothing when it is applied.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ConfigurationReply"}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: applyConfiguration
+      x-logged: false
+      x-body-limit: 134217728
+      tags: [configuration]
+      summary: Make one owner's entries match a configuration
+      description: >-
+        All of it is checked first, and a refusal names each fault in `error.fields`. A value sent back as it was
+        masked keeps what is stored. A step that fails later does not undo the others. Each is logged as the
+        operation that makes such a change alone.
+      parameters:
+        - $ref: "#/components/parameters/OrganizationHeader"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ConfigurationRequest"}
+      responses:
+        "200":
+          description: What was to change, and what became of it.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ConfigurationOutcomeReply"}
+        default: {$ref: "#/components/responses/Failure"}
   /api/toolsets:
     get:
       operationId: listToolsets
@@ -4138,6 +4179,141 @@ components:
       properties:
         success: {type: boolean}
         data: {type: array, items: {$ref: "#/components/schemas/OAuthClient"}}
+
+    Configuration:
+      type: object
+      description: The content of a configuration file. Each section holds its entries by slug.
+      required: [version]
+      properties:
+        version: {type: integer, minimum: 1, maximum: 1}
+        organization: {type: string, minLength: 1, maxLength: 200, description: "The owner's name, from which a client finds `organizationId`.", x-go-type-skip-optional-pointer: true}
+        servers: {type: object, maxProperties: 5000, additionalProperties: {$ref: "#/components/schemas/ConfiguredServer"}}
+        apis: {type: object, maxProperties: 5000, additionalProperties: {$ref: "#/components/schemas/ConfiguredIntegration"}}
+        toolsets: {type: object, maxProperties: 5000, additionalProperties: {$ref: "#/components/schemas/ConfiguredToolset"}}
+        compositions: {type: object, maxProperties: 200, additionalProperties: {$ref: "#/components/schemas/ConfiguredComposition"}}
+    ConfiguredServer:
+      type: object
+      description: It has either `url` or `command`. The rest is as in NewServer.
+      properties:
+        name: {$ref: "#/components/schemas/SourceName"}
+        url: {type: string, x-go-type-skip-optional-pointer: true}
+        headers: {$ref: "#/components/schemas/Headers"}
+        oauth: {$ref: "#/components/schemas/UpstreamClient"}
+        publicOnly: {type: boolean, x-go-type-skip-optional-pointer: true}
+        command: {type: string, x-go-type-skip-optional-pointer: true}
+        args: {$ref: "#/components/schemas/Args"}
+        env: {$ref: "#/components/schemas/Env"}
+        cwd: {$ref: "#/components/schemas/Cwd"}
+        shared: {type: boolean, x-go-type-skip-optional-pointer: true}
+        roots: {type: boolean, x-go-type-skip-optional-pointer: true}
+        approval: {$ref: "#/components/schemas/ApprovalLevel"}
+        approvalOverrides: {$ref: "#/components/schemas/ApprovalOverrides"}
+        autoUpdate: {$ref: "#/components/schemas/AutoUpdate"}
+        idleTimeout: {$ref: "#/components/schemas/IdleTimeout"}
+        callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+        disconnected: {type: boolean, x-go-type-skip-optional-pointer: true}
+    ConfiguredIntegration:
+      type: object
+      description: The type of `auth` follows from its fields. The rest is as in NewIntegration.
+      properties:
+        name: {$ref: "#/components/schemas/SourceName"}
+        description: {type: string, maxLength: 500, x-go-type-skip-optional-pointer: true}
+        document:
+          type: [string, object]
+          description: A URL, the document itself, or the path of one that the request has in `documents`.
+          x-go-type: json.RawMessage
+          x-go-type-skip-optional-pointer: true
+        baseUrl: {type: string, maxLength: 2000, x-go-type-skip-optional-pointer: true}
+        auth: {$ref: "#/components/schemas/AuthConfig"}
+        tags: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
+        operationIds: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
+        approval: {$ref: "#/components/schemas/ApprovalLevel"}
+        overrides: {type: object, description: By operationId., additionalProperties: {$ref: "#/components/schemas/EndpointOverride"}, x-go-type-skip-optional-pointer: true}
+        callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+        endpoints: {$ref: "#/components/schemas/Endpoints"}
+    EndpointOverride:
+      type: object
+      properties:
+        enabled: {type: boolean}
+        isWrite: {type: boolean}
+        requiresApproval: {type: boolean}
+        customName: {type: string, maxLength: 200, x-go-type-skip-optional-pointer: true}
+    ConfiguredToolset:
+      type: object
+      required: [include]
+      properties:
+        description: {type: string, maxLength: 2000, x-go-type-skip-optional-pointer: true}
+        include: {$ref: "#/components/schemas/ToolPatterns"}
+        exclude: {$ref: "#/components/schemas/ToolPatterns"}
+        aliases: {$ref: "#/components/schemas/ToolsetAliases"}
+        descriptions: {$ref: "#/components/schemas/ToolsetDescriptions"}
+        readOnly: {type: boolean, x-go-type-skip-optional-pointer: true}
+        mode: {$ref: "#/components/schemas/ToolsetMode"}
+    ConfiguredComposition:
+      type: object
+      required: [nodes]
+      properties:
+        name: {type: string, minLength: 1, maxLength: 100, x-go-type-skip-optional-pointer: true}
+        description: {type: string, maxLength: 2000, x-go-type-skip-optional-pointer: true}
+        tags: {$ref: "#/components/schemas/CompositionTags"}
+        draft: {type: boolean, description: Store it without publishing., x-go-type-skip-optional-pointer: true}
+        nodes: {$ref: "#/components/schemas/CompositionNodes"}
+        edges: {$ref: "#/components/schemas/CompositionEdges"}
+    ConfigurationReply:
+      type: object
+      required: [success, data, warnings]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/Configuration"}
+        warnings: {type: array, description: What is left out., items: {type: string}}
+    ConfigurationRequest:
+      type: object
+      required: [configuration]
+      properties:
+        configuration: {$ref: "#/components/schemas/Configuration"}
+        documents: {type: object, description: By the slug of their REST API., additionalProperties: {$ref: "#/components/schemas/DocumentSource"}, x-go-type-skip-optional-pointer: true}
+        secrets:
+          type: object
+          description: By an entry's path, such as servers.github, the texts in it that are secret although they may not look it.
+          additionalProperties: {type: array, maxItems: 500, items: {type: string, minLength: 1}}
+          x-go-type-skip-optional-pointer: true
+        organizationId: {type: string, maxLength: 200, description: Absent means personal.}
+        dryRun: {type: boolean, x-go-type-skip-optional-pointer: true}
+        prune: {type: boolean, description: "In each section that is given, remove the owner's other entries.", x-go-type-skip-optional-pointer: true}
+    ConfigurationAction: {type: string, enum: [create, update, remove]}
+    FieldChange:
+      type: object
+      description: Secrets are masked, so the two sides may read alike. A side is absent if it is unset or the default.
+      required: [field]
+      properties:
+        field: {type: string}
+        from: {$ref: "#/components/schemas/RawValue"}
+        to: {$ref: "#/components/schemas/RawValue"}
+    ConfigurationStep:
+      type: object
+      required: [path, action, changes, ok]
+      properties:
+        path: {type: string, description: "The section and the slug, as in servers.github."}
+        action: {$ref: "#/components/schemas/ConfigurationAction"}
+        changes: {type: array, items: {$ref: "#/components/schemas/FieldChange"}}
+        effect: {type: string, description: What else follows from it., x-go-type-skip-optional-pointer: true}
+        id: {type: string, description: "The entry's id, if it has one.", x-go-type-skip-optional-pointer: true}
+        ok: {type: boolean, description: Whether it was done.}
+        error: {type: string, description: "Why not, unless this is a dry run.", x-go-type-skip-optional-pointer: true}
+    ConfigurationOutcome:
+      type: object
+      required: [steps, unchanged, unlisted, warnings]
+      properties:
+        steps: {type: array, items: {$ref: "#/components/schemas/ConfigurationStep"}}
+        unchanged: {type: integer}
+        unlisted: {type: array, description: The paths of the owner's entries that stay although the configuration lacks them., items: {type: string}}
+        warnings: {type: array, items: {type: string}}
+    ConfigurationOutcomeReply:
+      type: object
+      required: [success, data]
+      properties:
+        success: {type: boolean}
+        data: {$ref: "#/components/schemas/ConfigurationOutcome"}
 
     ToolPatterns:
       type: array

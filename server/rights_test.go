@@ -40,7 +40,7 @@ var rules = map[string][]string{
 		"listComposioToolkits", "connectComposio", "listArcadeToolkits", "connectArcade",
 	},
 	"uffyyyf": {"listServers", "listIntegrations", "createKey", "enrollHost", "listCompositions"},
-	"ufffyyf": {"createServer", "createIntegration", "listGrants", "createComposition", "createToolset"},
+	"ufffyyf": {"createServer", "createIntegration", "listGrants", "createComposition", "createToolset", "exportConfiguration", "applyConfiguration"},
 	"uffyyyn": {
 		"getServer", "getServerHealth", "getServerMetrics", "listServerResources", "readServerResource", "listServerPrompts", "getServerPrompt",
 		"getIntegration", "listMembers", "setConnectionSecrets", "clearConnection",

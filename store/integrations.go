@@ -44,6 +44,8 @@ type Access struct {
 type EnteredURL struct {
 	URL      string `json:"url,omitzero"`
 	Operator bool   `json:"operator,omitzero"`
+	// Hidden masks it whole, since it holds a secret that does not look it.
+	Hidden bool `json:"hidden,omitzero"`
 }
 
 // Selection is the rule by which a document's operations were taken, which a refresh applies to new ones.

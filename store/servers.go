@@ -43,6 +43,8 @@ type Location struct {
 	Command     string   `json:"command,omitzero"`
 	Args        []string `json:"args,omitempty"`
 	Dir         string   `json:"dir,omitzero"`
+	// Hidden holds those of URL, Command and Args that are masked whole, since they hold a secret that does not look it.
+	Hidden []string `json:"hidden,omitempty"`
 	// Values are a remote server's headers or a child's variables.
 	Values map[string]string `json:"values,omitempty"`
 	// Provider names the service whose key, the operator's, goes to the URL. The key is not stored.

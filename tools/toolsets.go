@@ -16,7 +16,7 @@ import (
 // ToolsetPath is a toolset's endpoint. Its name follows.
 const ToolsetPath = "/mcp/toolsets/"
 
-var toolsetName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
+var toolsetName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,47}$`)
 
 // ErrNotToolsetAdmin is the error for a caller who sees a toolset and does not manage it.
 var ErrNotToolsetAdmin = Errorf(CodeForbidden, "only the organization's owners and admins may change its toolsets")
@@ -108,17 +108,10 @@ func (t Toolsets) Create(ctx context.Context, caller *Caller, definition api.New
 	set := Toolset{Toolset: store.Toolset{ID: store.NewID("toolset"), UserID: caller.UserID, OrganizationID: optional.Of(organizationID), Name: definition.Name, CreatedAt: now}}
 	if err := caller.CheckCreates(organizationID); err != nil {
 		return api.Toolset{}, err
-	} else if !toolsetName.MatchString(set.Name) {
-		return api.Toolset{}, Invalid("name", "must be lower-case letters, digits, - and _")
 	}
 	err := t.change(ctx, func() error {
-		neighbours, err := t.Store.Neighbours(ctx, string(set.Owner()))
-		if err != nil {
+		if err := t.CheckName(ctx, set.Owner(), set.Name); err != nil {
 			return err
-		} else if slices.ContainsFunc(t.Catalog.snapshot().toolsets, func(other *Toolset) bool {
-			return other.Name == set.Name && slices.Contains(neighbours, string(other.Owner()))
-		}) {
-			return Errorf(CodeConflict, "the name %s is taken by a toolset of yours, your organization's or one of its members'", set.Name)
 		}
 		return t.save(ctx, set, api.ToolsetChange{
 			Description: definition.Description, Include: &definition.Include, Exclude: definition.Exclude, Aliases: definition.Aliases,
@@ -130,6 +123,23 @@ func (t Toolsets) Create(ctx context.Context, caller *Caller, definition api.New
 	}
 	return t.Get(caller, set.ID)
 }
+
+// CheckName returns an error unless an owner's new toolset may have a name.
+func (t Toolsets) CheckName(ctx context.Context, owner Owner, name string) error {
+	if !toolsetName.MatchString(name) {
+		return Invalid("name", "must be up to 48 lower-case letters, digits, - and _")
+	}
+	neighbours, err := t.Store.Neighbours(ctx, string(owner))
+	if err == nil && slices.ContainsFunc(t.Catalog.snapshot().toolsets, func(other *Toolset) bool {
+		return other.Name == name && slices.Contains(neighbours, string(other.Owner()))
+	}) {
+		return Errorf(CodeConflict, "the name %s is taken by a toolset of yours, your organization's or one of its members'", name)
+	}
+	return err
+}
+
+// CheckRules returns the error that a change would get.
+func (t Toolsets) CheckRules(change api.ToolsetChange) error { return t.apply(new(Toolset), change) }
 
 // Update changes the given fields.
 func (t Toolsets) Update(ctx context.Context, caller *Caller, id string, change api.ToolsetChange) (api.Toolset, error) {

@@ -220,6 +220,27 @@ func (e CompositionStatus) Valid() bool {
 	}
 }
 
+// Defines values for ConfigurationAction.
+const (
+	ConfigurationActionCreate ConfigurationAction = "create"
+	ConfigurationActionRemove ConfigurationAction = "remove"
+	ConfigurationActionUpdate ConfigurationAction = "update"
+)
+
+// Valid indicates whether the value is a known member of the ConfigurationAction enum.
+func (e ConfigurationAction) Valid() bool {
+	switch e {
+	case ConfigurationActionCreate:
+		return true
+	case ConfigurationActionRemove:
+		return true
+	case ConfigurationActionUpdate:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Decision.
 const (
 	DecisionApprove Decision = "approve"
@@ -1300,6 +1321,183 @@ type CompositionStep struct {
 // CompositionTags defines model for CompositionTags.
 type CompositionTags = []string
 
+// Configuration The content of a configuration file. Each section holds its entries by slug.
+type Configuration struct {
+	Apis         *map[string]ConfiguredIntegration `json:"apis,omitempty"`
+	Compositions *map[string]ConfiguredComposition `json:"compositions,omitempty"`
+
+	// Organization The owner's name, from which a client finds `organizationId`.
+	Organization string                        `json:"organization,omitempty"`
+	Servers      *map[string]ConfiguredServer  `json:"servers,omitempty"`
+	Toolsets     *map[string]ConfiguredToolset `json:"toolsets,omitempty"`
+	Version      int                           `json:"version"`
+}
+
+// ConfigurationAction defines model for ConfigurationAction.
+type ConfigurationAction string
+
+// ConfigurationOutcome defines model for ConfigurationOutcome.
+type ConfigurationOutcome struct {
+	Steps     []ConfigurationStep `json:"steps"`
+	Unchanged int                 `json:"unchanged"`
+
+	// Unlisted The paths of the owner's entries that stay although the configuration lacks them.
+	Unlisted []string `json:"unlisted"`
+	Warnings []string `json:"warnings"`
+}
+
+// ConfigurationOutcomeReply defines model for ConfigurationOutcomeReply.
+type ConfigurationOutcomeReply struct {
+	Data    ConfigurationOutcome `json:"data"`
+	Success bool                 `json:"success"`
+}
+
+// ConfigurationReply defines model for ConfigurationReply.
+type ConfigurationReply struct {
+	// Data The content of a configuration file. Each section holds its entries by slug.
+	Data    Configuration `json:"data"`
+	Success bool          `json:"success"`
+
+	// Warnings What is left out.
+	Warnings []string `json:"warnings"`
+}
+
+// ConfigurationRequest defines model for ConfigurationRequest.
+type ConfigurationRequest struct {
+	// Configuration The content of a configuration file. Each section holds its entries by slug.
+	Configuration Configuration `json:"configuration"`
+
+	// Documents By the slug of their REST API.
+	Documents map[string]DocumentSource `json:"documents,omitempty"`
+	DryRun    bool                      `json:"dryRun,omitempty"`
+
+	// OrganizationID Absent means personal.
+	OrganizationID *string `json:"organizationId,omitempty"`
+
+	// Prune In each section that is given, remove the owner's other entries.
+	Prune bool `json:"prune,omitempty"`
+
+	// Secrets By an entry's path, such as servers.github, the texts in it that are secret although they may not look it.
+	Secrets map[string][]string `json:"secrets,omitempty"`
+}
+
+// ConfigurationStep defines model for ConfigurationStep.
+type ConfigurationStep struct {
+	Action  ConfigurationAction `json:"action"`
+	Changes []FieldChange       `json:"changes"`
+
+	// Effect What else follows from it.
+	Effect string `json:"effect,omitempty"`
+
+	// Error Why not, unless this is a dry run.
+	Error string `json:"error,omitempty"`
+
+	// ID The entry's id, if it has one.
+	ID string `json:"id,omitempty"`
+
+	// Ok Whether it was done.
+	Ok bool `json:"ok"`
+
+	// Path The section and the slug, as in servers.github.
+	Path string `json:"path"`
+}
+
+// ConfiguredComposition defines model for ConfiguredComposition.
+type ConfiguredComposition struct {
+	Description string `json:"description,omitempty"`
+
+	// Draft Store it without publishing.
+	Draft bool              `json:"draft,omitempty"`
+	Edges *CompositionEdges `json:"edges,omitempty"`
+	Name  string            `json:"name,omitempty"`
+	Nodes CompositionNodes  `json:"nodes"`
+	Tags  *CompositionTags  `json:"tags,omitempty"`
+}
+
+// ConfiguredIntegration The type of `auth` follows from its fields. The rest is as in NewIntegration.
+type ConfiguredIntegration struct {
+	// Approval Which calls are held for approval. The default is writes for a REST API, destructive for an organization's server and none for a personal one.
+	Approval *ApprovalLevel `json:"approval,omitempty"`
+
+	// Auth The fields of the chosen `authType`; others are ignored. API_KEY takes `apiKeyValue` and one of the header, the query parameter and the cookie, preferred in that order. Secrets read `__REDACTED__`. In a credential, {{user.NAME}} stands for a secret that each user sets for themselves.
+	Auth    *AuthConfig `json:"auth,omitempty"`
+	BaseURL string      `json:"baseUrl,omitempty"`
+
+	// CallTimeout Seconds that a call may go without a result or progress. The default is 120.
+	CallTimeout *CallTimeout `json:"callTimeout,omitempty"`
+	Description string       `json:"description,omitempty"`
+
+	// Document A URL, the document itself, or the path of one that the request has in `documents`.
+	Document     json.RawMessage `json:"document,omitempty"`
+	Endpoints    *Endpoints      `json:"endpoints,omitempty"`
+	Name         *SourceName     `json:"name,omitempty"`
+	OperationIds []string        `json:"operationIds,omitempty"`
+
+	// Overrides By operationId.
+	Overrides map[string]EndpointOverride `json:"overrides,omitempty"`
+	Tags      []string                    `json:"tags,omitempty"`
+}
+
+// ConfiguredServer It has either `url` or `command`. The rest is as in NewServer.
+type ConfiguredServer struct {
+	// Approval Which calls are held for approval. The default is writes for a REST API, destructive for an organization's server and none for a personal one.
+	Approval *ApprovalLevel `json:"approval,omitempty"`
+
+	// ApprovalOverrides Whether a tool needs approval whatever the level, by the server's own name for it.
+	ApprovalOverrides *ApprovalOverrides `json:"approvalOverrides,omitempty"`
+
+	// Args For STDIO, words that follow those of `command`, each taken as it is.
+	Args *Args `json:"args,omitempty"`
+
+	// AutoUpdate Apply changes in the server's tools at once. The default is true for a personal server and false for an organization's. Turning it on applies what waits.
+	AutoUpdate *AutoUpdate `json:"autoUpdate,omitempty"`
+
+	// CallTimeout Seconds that a call may go without a result or progress. The default is 120.
+	CallTimeout *CallTimeout `json:"callTimeout,omitempty"`
+	Command     string       `json:"command,omitempty"`
+
+	// Cwd For STDIO, the absolute path where the child starts. The default is the home directory.
+	Cwd          *Cwd `json:"cwd,omitempty"`
+	Disconnected bool `json:"disconnected,omitempty"`
+
+	// Env For STDIO, variables added to the few that a child inherits.
+	Env *Env `json:"env,omitempty"`
+
+	// Headers For SSE, sent with each request. For STDIO, another name for `env`. In a value, {{user.NAME}} stands for a secret that each user sets for themselves.
+	Headers *Headers `json:"headers,omitempty"`
+
+	// IdleTimeout Seconds without use before the child or session is stopped; 0 means never. The default is 600.
+	IdleTimeout *IdleTimeout `json:"idleTimeout,omitempty"`
+	Name        *SourceName  `json:"name,omitempty"`
+
+	// Oauth For SSE, how the gateway signs in where it cannot register itself. An empty object removes it. The client is used only with `issuer`, which defaults to the one that the server first names.
+	Oauth      *UpstreamClient `json:"oauth,omitempty"`
+	PublicOnly bool            `json:"publicOnly,omitempty"`
+	Roots      bool            `json:"roots,omitempty"`
+	Shared     bool            `json:"shared,omitempty"`
+	URL        string          `json:"url,omitempty"`
+}
+
+// ConfiguredToolset defines model for ConfiguredToolset.
+type ConfiguredToolset struct {
+	// Aliases New names for tools, by their names on /mcp. The old name no longer works in the toolset.
+	Aliases     *ToolsetAliases `json:"aliases,omitempty"`
+	Description string          `json:"description,omitempty"`
+
+	// Descriptions New descriptions for tools, by their names on /mcp.
+	Descriptions *ToolsetDescriptions `json:"descriptions,omitempty"`
+
+	// Exclude Each is a source's slug, or a tool's name on /mcp in which * stands for any text.
+	Exclude *ToolPatterns `json:"exclude,omitempty"`
+
+	// Include Each is a source's slug, or a tool's name on /mcp in which * stands for any text.
+	Include ToolPatterns `json:"include"`
+
+	// Mode With search, the endpoint lists only search_tools and call_tool. The default is list.
+	Mode     *ToolsetMode `json:"mode,omitempty"`
+	ReadOnly bool         `json:"readOnly,omitempty"`
+}
+
 // Connection What a server or a REST API asks of each user, and what the caller has given. Values are never shown.
 type Connection struct {
 	// Destination The origins or the program that the secrets go to.
@@ -1527,6 +1725,14 @@ type EndpointHealth struct {
 	ToolCount  *int `json:"toolCount,omitempty"`
 }
 
+// EndpointOverride defines model for EndpointOverride.
+type EndpointOverride struct {
+	CustomName       string `json:"customName,omitempty"`
+	Enabled          *bool  `json:"enabled,omitempty"`
+	IsWrite          *bool  `json:"isWrite,omitempty"`
+	RequiresApproval *bool  `json:"requiresApproval,omitempty"`
+}
+
 // EndpointTest `arguments` are the tool's own, or are grouped under path, query, header, cookie and body.
 type EndpointTest struct {
 	// Arguments A JSON object that passes through unchanged.
@@ -1599,6 +1805,17 @@ type ErrorDetail struct {
 type FailureReply struct {
 	Error   ErrorDetail `json:"error"`
 	Success bool        `json:"success"`
+}
+
+// FieldChange Secrets are masked, so the two sides may read alike. A side is absent if it is unset or the default.
+type FieldChange struct {
+	Field string `json:"field"`
+
+	// From Any JSON value, which passes through unchanged.
+	From RawValue `json:"from"`
+
+	// To Any JSON value, which passes through unchanged.
+	To RawValue `json:"to"`
 }
 
 // FindingPlace defines model for FindingPlace.
@@ -3564,6 +3781,20 @@ type OauthAuthorizeParams struct {
 	Resource *[]string `form:"resource,omitempty" json:"resource,omitempty"`
 }
 
+// ExportConfigurationParams defines parameters for ExportConfiguration.
+type ExportConfigurationParams struct {
+	OrganizationID *OrganizationQuery `form:"organizationId,omitempty" json:"organizationId,omitempty"`
+
+	// XOrganizationID Takes precedence over `organizationId`. The caller must be a member.
+	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
+}
+
+// ApplyConfigurationParams defines parameters for ApplyConfiguration.
+type ApplyConfigurationParams struct {
+	// XOrganizationID Takes precedence over `organizationId`. The caller must be a member.
+	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
+}
+
 // ListGrantsParams defines parameters for ListGrants.
 type ListGrantsParams struct {
 	OrganizationID *OrganizationQuery `form:"organizationId,omitempty" json:"organizationId,omitempty"`
@@ -4150,6 +4381,9 @@ type OauthRevokeFormdataRequestBody = RevocationRequest
 
 // OauthTokenFormdataRequestBody defines body for OauthToken for application/x-www-form-urlencoded ContentType.
 type OauthTokenFormdataRequestBody = TokenRequest
+
+// ApplyConfigurationJSONRequestBody defines body for ApplyConfiguration for application/json ContentType.
+type ApplyConfigurationJSONRequestBody = ConfigurationRequest
 
 // SetConnectionSecretsJSONRequestBody defines body for SetConnectionSecrets for application/json ContentType.
 type SetConnectionSecretsJSONRequestBody = ConnectionSecrets

@@ -247,6 +247,31 @@ type ClientInterface interface {
 	// Corresponds with POST /api/auth/oauth2/userinfo (the `OauthUserinfoByPost` operationId).
 	OauthUserinfoByPost(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ExportConfiguration Describe one owner's servers, REST APIs, toolsets and compositions
+	//
+	// Defaults are left out, and secrets read `__REDACTED__`.
+	//
+	// Corresponds with GET /api/configuration (the `ExportConfiguration` operationId).
+	ExportConfiguration(ctx context.Context, params *ExportConfigurationParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ApplyConfigurationWithBody Make one owner's entries match a configuration
+	//
+	// All of it is checked first, and a refusal names each fault in `error.fields`. A value sent back as it was masked keeps what is stored. A step that fails later does not undo the others. Each is logged as the operation that makes such a change alone.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/configuration (the `ApplyConfiguration` operationId).
+	ApplyConfigurationWithBody(ctx context.Context, params *ApplyConfigurationParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ApplyConfiguration Make one owner's entries match a configuration
+	//
+	// All of it is checked first, and a refusal names each fault in `error.fields`. A value sent back as it was masked keeps what is stored. A step that fails later does not undo the others. Each is logged as the operation that makes such a change alone.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/configuration (the `ApplyConfiguration` operationId).
+	ApplyConfiguration(ctx context.Context, params *ApplyConfigurationParams, body ApplyConfigurationJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListConnections List the servers and REST APIs that ask the caller for a secret or a sign-in
 	//
 	// Corresponds with GET /api/connections (the `ListConnections` operationId).
@@ -1790,6 +1815,61 @@ func (c *Client) OauthUserinfo(ctx context.Context, reqEditors ...RequestEditorF
 // Corresponds with POST /api/auth/oauth2/userinfo (the `OauthUserinfoByPost` operationId).
 func (c *Client) OauthUserinfoByPost(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewOauthUserinfoByPostRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ExportConfiguration Describe one owner's servers, REST APIs, toolsets and compositions
+//
+// Defaults are left out, and secrets read `__REDACTED__`.
+//
+// Corresponds with GET /api/configuration (the `ExportConfiguration` operationId).
+func (c *Client) ExportConfiguration(ctx context.Context, params *ExportConfigurationParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewExportConfigurationRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ApplyConfigurationWithBody Make one owner's entries match a configuration
+//
+// All of it is checked first, and a refusal names each fault in `error.fields`. A value sent back as it was masked keeps what is stored. A step that fails later does not undo the others. Each is logged as the operation that makes such a change alone.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/configuration (the `ApplyConfiguration` operationId).
+func (c *Client) ApplyConfigurationWithBody(ctx context.Context, params *ApplyConfigurationParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewApplyConfigurationRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ApplyConfiguration Make one owner's entries match a configuration
+//
+// All of it is checked first, and a refusal names each fault in `error.fields`. A value sent back as it was masked keeps what is stored. A step that fails later does not undo the others. Each is logged as the operation that makes such a change alone.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/configuration (the `ApplyConfiguration` operationId).
+func (c *Client) ApplyConfiguration(ctx context.Context, params *ApplyConfigurationParams, body ApplyConfigurationJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewApplyConfigurationRequest(c.Server, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -5408,6 +5488,130 @@ func NewOauthUserinfoByPostRequest(server string) (*http.Request, error) {
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewExportConfigurationRequest constructs an http.Request for the ExportConfiguration method
+func NewExportConfigurationRequest(server string, params *ExportConfigurationParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/configuration"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.OrganizationID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "organizationId", *params.OrganizationID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.XOrganizationID != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "X-Organization-Id", *params.XOrganizationID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("X-Organization-Id", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewApplyConfigurationRequest calls the generic ApplyConfiguration builder with application/json body
+func NewApplyConfigurationRequest(server string, params *ApplyConfigurationParams, body ApplyConfigurationJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewApplyConfigurationRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewApplyConfigurationRequestWithBody constructs an http.Request for the ApplyConfiguration method, with any body, and a specified content type
+func NewApplyConfigurationRequestWithBody(server string, params *ApplyConfigurationParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/configuration"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.XOrganizationID != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "X-Organization-Id", *params.XOrganizationID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("X-Organization-Id", headerParam0)
+		}
+
 	}
 
 	return req, nil
@@ -12297,6 +12501,33 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /api/auth/oauth2/userinfo (the `OauthUserinfoByPost` operationId).
 	OauthUserinfoByPostWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*OauthUserinfoByPostResponse, error)
 
+	// ExportConfigurationWithResponse Describe one owner's servers, REST APIs, toolsets and compositions
+	//
+	// Defaults are left out, and secrets read `__REDACTED__`.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/configuration (the `ExportConfiguration` operationId).
+	ExportConfigurationWithResponse(ctx context.Context, params *ExportConfigurationParams, reqEditors ...RequestEditorFn) (*ExportConfigurationResponse, error)
+
+	// ApplyConfigurationWithBodyWithResponse Make one owner's entries match a configuration
+	//
+	// All of it is checked first, and a refusal names each fault in `error.fields`. A value sent back as it was masked keeps what is stored. A step that fails later does not undo the others. Each is logged as the operation that makes such a change alone.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/configuration (the `ApplyConfiguration` operationId).
+	ApplyConfigurationWithBodyWithResponse(ctx context.Context, params *ApplyConfigurationParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ApplyConfigurationResponse, error)
+
+	// ApplyConfigurationWithResponse Make one owner's entries match a configuration
+	//
+	// All of it is checked first, and a refusal names each fault in `error.fields`. A value sent back as it was masked keeps what is stored. A step that fails later does not undo the others. Each is logged as the operation that makes such a change alone.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/configuration (the `ApplyConfiguration` operationId).
+	ApplyConfigurationWithResponse(ctx context.Context, params *ApplyConfigurationParams, body ApplyConfigurationJSONRequestBody, reqEditors ...RequestEditorFn) (*ApplyConfigurationResponse, error)
+
 	// ListConnectionsWithResponse List the servers and REST APIs that ask the caller for a secret or a sign-in
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -14551,6 +14782,102 @@ func (r OauthUserinfoByPostResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r OauthUserinfoByPostResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ExportConfigurationResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ConfigurationReply
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ExportConfigurationResponse) GetJSON200() *ConfigurationReply {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ExportConfigurationResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ExportConfigurationResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ExportConfigurationResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ExportConfigurationResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ExportConfigurationResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ApplyConfigurationResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ConfigurationOutcomeReply
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ApplyConfigurationResponse) GetJSON200() *ConfigurationOutcomeReply {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ApplyConfigurationResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ApplyConfigurationResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ApplyConfigurationResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ApplyConfigurationResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ApplyConfigurationResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -21519,6 +21846,51 @@ func (c *ClientWithResponses) OauthUserinfoByPostWithResponse(ctx context.Contex
 	return ParseOauthUserinfoByPostResponse(rsp)
 }
 
+// ExportConfigurationWithResponse Describe one owner's servers, REST APIs, toolsets and compositions
+//
+// Defaults are left out, and secrets read `__REDACTED__`.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/configuration (the `ExportConfiguration` operationId).
+func (c *ClientWithResponses) ExportConfigurationWithResponse(ctx context.Context, params *ExportConfigurationParams, reqEditors ...RequestEditorFn) (*ExportConfigurationResponse, error) {
+	rsp, err := c.ExportConfiguration(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseExportConfigurationResponse(rsp)
+}
+
+// ApplyConfigurationWithBodyWithResponse Make one owner's entries match a configuration
+//
+// All of it is checked first, and a refusal names each fault in `error.fields`. A value sent back as it was masked keeps what is stored. A step that fails later does not undo the others. Each is logged as the operation that makes such a change alone.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/configuration (the `ApplyConfiguration` operationId).
+func (c *ClientWithResponses) ApplyConfigurationWithBodyWithResponse(ctx context.Context, params *ApplyConfigurationParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ApplyConfigurationResponse, error) {
+	rsp, err := c.ApplyConfigurationWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseApplyConfigurationResponse(rsp)
+}
+
+// ApplyConfigurationWithResponse Make one owner's entries match a configuration
+//
+// All of it is checked first, and a refusal names each fault in `error.fields`. A value sent back as it was masked keeps what is stored. A step that fails later does not undo the others. Each is logged as the operation that makes such a change alone.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/configuration (the `ApplyConfiguration` operationId).
+func (c *ClientWithResponses) ApplyConfigurationWithResponse(ctx context.Context, params *ApplyConfigurationParams, body ApplyConfigurationJSONRequestBody, reqEditors ...RequestEditorFn) (*ApplyConfigurationResponse, error) {
+	rsp, err := c.ApplyConfiguration(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseApplyConfigurationResponse(rsp)
+}
+
 // ListConnectionsWithResponse List the servers and REST APIs that ask the caller for a secret or a sign-in
 //
 // Returns a wrapper object for the known response body format(s).
@@ -24464,6 +24836,72 @@ func ParseOauthUserinfoByPostResponse(rsp *http.Response) (*OauthUserinfoByPostR
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest OAuthRefusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseExportConfigurationResponse parses an HTTP response from a ExportConfigurationWithResponse call
+func ParseExportConfigurationResponse(rsp *http.Response) (*ExportConfigurationResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ExportConfigurationResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ConfigurationReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseApplyConfigurationResponse parses an HTTP response from a ApplyConfigurationWithResponse call
+func ParseApplyConfigurationResponse(rsp *http.Response) (*ApplyConfigurationResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ApplyConfigurationResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ConfigurationOutcomeReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

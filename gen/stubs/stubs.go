@@ -80,6 +80,12 @@ type ServerInterface interface {
 	// OauthUserinfoByPost The same as GET
 	// (POST /api/auth/oauth2/userinfo)
 	OauthUserinfoByPost(ctx echo.Context) error
+	// ExportConfiguration Describe one owner's servers, REST APIs, toolsets and compositions
+	// (GET /api/configuration)
+	ExportConfiguration(ctx echo.Context, params ExportConfigurationParams) error
+	// ApplyConfiguration Make one owner's entries match a configuration
+	// (POST /api/configuration)
+	ApplyConfiguration(ctx echo.Context, params ApplyConfigurationParams) error
 	// ListConnections List the servers and REST APIs that ask the caller for a secret or a sign-in
 	// (GET /api/connections)
 	ListConnections(ctx echo.Context) error
@@ -760,6 +766,70 @@ func (w *ServerInterfaceWrapper) OauthUserinfoByPost(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.OauthUserinfoByPost(ctx)
+	return err
+}
+
+// ExportConfiguration converts echo context to params.
+func (w *ServerInterfaceWrapper) ExportConfiguration(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ExportConfigurationParams
+	// ------------- Optional query parameter "organizationId" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "organizationId", ctx.QueryParams(), &params.OrganizationID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter organizationId: %s", err))
+	}
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "X-Organization-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("X-Organization-Id")]; found {
+		var XOrganizationID OrganizationHeader
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for X-Organization-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "X-Organization-Id", valueList[0], &XOrganizationID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter X-Organization-Id: %s", err))
+		}
+
+		params.XOrganizationID = &XOrganizationID
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ExportConfiguration(ctx, params)
+	return err
+}
+
+// ApplyConfiguration converts echo context to params.
+func (w *ServerInterfaceWrapper) ApplyConfiguration(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ApplyConfigurationParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "X-Organization-Id" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("X-Organization-Id")]; found {
+		var XOrganizationID OrganizationHeader
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for X-Organization-Id, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "X-Organization-Id", valueList[0], &XOrganizationID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter X-Organization-Id: %s", err))
+		}
+
+		params.XOrganizationID = &XOrganizationID
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ApplyConfiguration(ctx, params)
 	return err
 }
 
@@ -4401,6 +4471,8 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/api/organizations/:id/clients", wrapper.ListClients, options.OperationMiddlewares["listClients"]...)
 	router.POST(options.BaseURL+"/api/organizations/:id/clients", wrapper.CreateClient, options.OperationMiddlewares["createClient"]...)
 	router.DELETE(options.BaseURL+"/api/organizations/:id/clients/:itemId", wrapper.DeleteClient, options.OperationMiddlewares["deleteClient"]...)
+	router.GET(options.BaseURL+"/api/configuration", wrapper.ExportConfiguration, options.OperationMiddlewares["exportConfiguration"]...)
+	router.POST(options.BaseURL+"/api/configuration", wrapper.ApplyConfiguration, options.OperationMiddlewares["applyConfiguration"]...)
 	router.GET(options.BaseURL+"/api/toolsets", wrapper.ListToolsets, options.OperationMiddlewares["listToolsets"]...)
 	router.POST(options.BaseURL+"/api/toolsets", wrapper.CreateToolset, options.OperationMiddlewares["createToolset"]...)
 	router.DELETE(options.BaseURL+"/api/toolsets/:id", wrapper.DeleteToolset, options.OperationMiddlewares["deleteToolset"]...)
@@ -5289,6 +5361,85 @@ type OauthUserinfoByPostdefaultJSONResponse struct {
 }
 
 func (response OauthUserinfoByPostdefaultJSONResponse) VisitOauthUserinfoByPostResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ExportConfigurationRequestObject struct {
+	Params ExportConfigurationParams
+}
+
+type ExportConfigurationResponseObject interface {
+	VisitExportConfigurationResponse(w http.ResponseWriter) error
+}
+
+type ExportConfiguration200JSONResponse ConfigurationReply
+
+func (response ExportConfiguration200JSONResponse) VisitExportConfigurationResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ExportConfigurationdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ExportConfigurationdefaultJSONResponse) VisitExportConfigurationResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ApplyConfigurationRequestObject struct {
+	Params ApplyConfigurationParams
+	Body   *ApplyConfigurationJSONRequestBody
+}
+
+type ApplyConfigurationResponseObject interface {
+	VisitApplyConfigurationResponse(w http.ResponseWriter) error
+}
+
+type ApplyConfiguration200JSONResponse ConfigurationOutcomeReply
+
+func (response ApplyConfiguration200JSONResponse) VisitApplyConfigurationResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ApplyConfigurationdefaultJSONResponse struct {
+	Body       FailureReply
+	StatusCode int
+}
+
+func (response ApplyConfigurationdefaultJSONResponse) VisitApplyConfigurationResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -13537,6 +13688,12 @@ type StrictServerInterface interface {
 	// OauthUserinfoByPost The same as GET
 	// (POST /api/auth/oauth2/userinfo)
 	OauthUserinfoByPost(ctx context.Context, request OauthUserinfoByPostRequestObject) (OauthUserinfoByPostResponseObject, error)
+	// ExportConfiguration Describe one owner's servers, REST APIs, toolsets and compositions
+	// (GET /api/configuration)
+	ExportConfiguration(ctx context.Context, request ExportConfigurationRequestObject) (ExportConfigurationResponseObject, error)
+	// ApplyConfiguration Make one owner's entries match a configuration
+	// (POST /api/configuration)
+	ApplyConfiguration(ctx context.Context, request ApplyConfigurationRequestObject) (ApplyConfigurationResponseObject, error)
 	// ListConnections List the servers and REST APIs that ask the caller for a secret or a sign-in
 	// (GET /api/connections)
 	ListConnections(ctx context.Context, request ListConnectionsRequestObject) (ListConnectionsResponseObject, error)
@@ -14456,6 +14613,79 @@ func (sh *strictHandler) OauthUserinfoByPost(ctx echo.Context) error {
 		return err
 	} else if validResponse, ok := response.(OauthUserinfoByPostResponseObject); ok {
 		return validResponse.VisitOauthUserinfoByPostResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ExportConfiguration operation middleware
+func (sh *strictHandler) ExportConfiguration(ctx echo.Context, params ExportConfigurationParams) error {
+	var request ExportConfigurationRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ExportConfiguration(ctx.Request().Context(), request.(ExportConfigurationRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ExportConfiguration")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ExportConfigurationResponseObject); ok {
+		return validResponse.VisitExportConfigurationResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ApplyConfiguration operation middleware
+func (sh *strictHandler) ApplyConfiguration(ctx echo.Context, params ApplyConfigurationParams) error {
+	var request ApplyConfigurationRequestObject
+
+	request.Params = params
+
+	var body ApplyConfigurationJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ApplyConfiguration(ctx.Request().Context(), request.(ApplyConfigurationRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ApplyConfiguration")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ApplyConfigurationResponseObject); ok {
+		return validResponse.VisitApplyConfigurationResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

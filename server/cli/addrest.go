@@ -44,18 +44,11 @@ func (c *addCommand) addIntegration(ctx context.Context, t terminal, data dataDi
 	if location := *c.OpenAPI; strings.Contains(location, "://") {
 		definition.SpecURL = &location
 	} else {
-		local, err := readLocalDocument(location)
+		source, err := uploadDocument(t, location)
 		if err != nil {
 			return err
 		}
-		for _, refusal := range local.refused {
-			say(t.err, "Not sent: %s", refusal)
-		}
-		if definition.RawSpec, err = encodeJSON(local.text); err != nil {
-			return err
-		}
-		// Even an empty map lets the gateway follow the document's references to URLs.
-		definition.Files = &local.files
+		definition.RawSpec, definition.Files = source.RawSpec, source.Files
 	}
 	reply, err := decode[api.IntegrationReply](g.manage.CreateIntegration(ctx, &api.CreateIntegrationParams{Brief: new(true)}, definition))
 	if err != nil {

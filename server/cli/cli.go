@@ -38,7 +38,9 @@ type commands struct {
 	Call        callCommand         `cmd:"" help:"Call a tool."`
 	Composition compositionCommands `cmd:"" help:"Turn several tool calls into one tool."`
 	Logs        logsCommand         `cmd:"" help:"Show, follow or export the log of tool calls and changes."`
-	Import      importCommand       `cmd:"" help:"Register the servers of a client's configuration file or of an export."`
+	Import      importCommand       `cmd:"" help:"Register the servers of a client's configuration file or of an exported bundle."`
+	Apply       applyCommand        `cmd:"" help:"Make servers, REST APIs, toolsets and compositions match a configuration file."`
+	Export      exportCommand       `cmd:"" help:"Write the configuration file that describes them as they are, without secrets."`
 	Setup       setupCommand        `cmd:"" help:"Print or write the configuration that points a client at the gateway."`
 	Stdio       stdioCommand        `cmd:"" help:"Speak MCP on stdin and stdout, for clients that only start commands."`
 	Host        hostCommands        `cmd:"" help:"Run this machine as a host for coding agents (host --server URL), or manage hosts."`

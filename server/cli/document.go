@@ -24,6 +24,20 @@ type localDocument struct {
 	refused []string
 }
 
+// uploadDocument returns a document of this machine as the gateway takes it, and says which files are left out.
+func uploadDocument(t terminal, name string) (api.DocumentSource, error) {
+	local, err := readLocalDocument(name)
+	if err != nil {
+		return api.DocumentSource{}, err
+	}
+	for _, refusal := range local.refused {
+		say(t.err, "Not sent: %s", refusal)
+	}
+	text, err := encodeJSON(local.text)
+	// Even an empty map lets the gateway follow the document's references to URLs.
+	return api.DocumentSource{RawSpec: text, Files: &local.files}, err
+}
+
 // readLocalDocument follows a link to the document first, so that references start where it really is.
 func readLocalDocument(name string) (localDocument, error) {
 	fail := func(err error) (localDocument, error) {

@@ -8,6 +8,7 @@ package compose
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/compose/expr"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
+	"github.com/toolyard-mcp/toolyard/tools/reconcile"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -135,18 +137,28 @@ func (g *Registry) put(c *composition, changed tools.KindSet) error {
 	return nil
 }
 
-func (g *Registry) save(ctx context.Context, c *composition, changed tools.KindSet) error {
-	if err := tools.CheckName(c.draft.Name); err != nil {
-		return err
+// encode checks that a draft can be stored, and returns it as it is.
+func encode(draft graph) (wire.Value, error) {
+	if err := tools.CheckName(draft.Name); err != nil {
+		return nil, err
 	}
-	for _, n := range c.draft.Nodes {
+	for _, n := range draft.Nodes {
 		if err := errors.Join(expr.Check(wire.Value(n.Config)), expr.Check(wire.Value(n.Position))); err != nil {
-			return tools.Invalid("nodes."+n.ID, "cannot be stored: "+err.Error())
+			return nil, tools.Invalid("nodes."+n.ID, "cannot be stored: "+err.Error())
 		}
 	}
-	if c.Draft, c.UpdatedAt = wire.Marshal(c.draft), store.Now(); len(c.Draft) > maxGraph {
-		return tools.Errorf(tools.CodeTooLarge, "the composition is larger than the limit of 1 MiB")
+	encoded := wire.Marshal(draft)
+	if len(encoded) > maxGraph {
+		return nil, tools.Errorf(tools.CodeTooLarge, "the composition is larger than the limit of 1 MiB")
 	}
+	return encoded, nil
+}
+
+func (g *Registry) save(ctx context.Context, c *composition, changed tools.KindSet) (err error) {
+	if c.Draft, err = encode(c.draft); err != nil {
+		return err
+	}
+	c.UpdatedAt = store.Now()
 	if err := g.Store.SaveComposition(context.WithoutCancel(ctx), c.Composition); err != nil {
 		return err
 	}
@@ -196,6 +208,11 @@ func (g *Registry) change(caller *tools.Caller, id string, edit func(*compositio
 
 // Create stores a draft.
 func (g *Registry) Create(ctx context.Context, caller *tools.Caller, definition api.NewComposition) (api.Composition, error) {
+	return g.create(ctx, caller, definition, "")
+}
+
+// create makes a slug from the name, unless one is given.
+func (g *Registry) create(ctx context.Context, caller *tools.Caller, definition api.NewComposition, slug string) (api.Composition, error) {
 	organizationID := optional.Value(definition.OrganizationID)
 	if err := caller.CheckCreates(organizationID); err != nil {
 		return api.Composition{}, err
@@ -208,7 +225,10 @@ func (g *Registry) Create(ctx context.Context, caller *tools.Caller, definition 
 		if len(slices.DeleteFunc(g.seenBy(caller), func(other *composition) bool { return other.owner() != c.owner() })) >= maxOwned {
 			return tools.Errorf(tools.CodeConflict, "a user or an organization may have %d compositions", maxOwned).WithHint("Remove one first.")
 		}
-		c.Slug = tools.NewWorkflowSlug(definition.Name, taken)
+		if taken[tools.WorkflowName(slug)] {
+			return reconcile.ErrSlugTaken
+		}
+		c.Slug = cmp.Or(slug, tools.NewWorkflowSlug(definition.Name, taken))
 		return g.save(ctx, c, 0)
 	})
 	return c.present(nil), err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/optional"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -76,23 +77,15 @@ func (g *Registry) freeze(caller *tools.Caller, c *composition, number int) (*ve
 
 // bind is the part of freeze that depends on the catalog, and is quick.
 func (g *Registry) bind(caller *tools.Caller, c *composition, number int, draft *plan, found problems) (*version, error) {
-	author := *caller
-	if c.OrganizationID != nil {
-		author.OrganizationID = *c.OrganizationID
-	}
 	content := frozen{Graph: c.draft, ReadOnly: true}
 	content.Graph.Nodes = slices.Clone(c.draft.Nodes)
 	for i, n := range draft.nodes {
 		if n.Type == api.CompositionNodeTypeINPUT {
 			content.InputSchema = n.Schema
 		} else if n.Type == api.CompositionNodeTypeMCPSERVER {
-			entry, item, err := g.findTool(&author, c, n)
-			if err != nil {
-				found.add(n.path(), "%v", err)
+			entry, item := g.bindNode(authorOf(caller, c), c, n, found)
+			if entry == nil {
 				continue
-			}
-			if missing := n.missingArguments(item); missing != nil {
-				found.add(n.path(), "lacks what %s requires in config.arguments: %s", item.Public, oneLine(strings.Join(missing, ", ")))
 			}
 			bound := &content.Graph.Nodes[i]
 			if bound.ServerID, bound.ToolName = entry.ID, item.Key; entry.Owner == tools.Everyone {
@@ -105,6 +98,26 @@ func (g *Registry) bind(caller *tools.Caller, c *composition, number int, draft 
 		return nil, err
 	}
 	return g.newVersion(c, number, content), nil
+}
+
+// authorOf returns the caller within a composition's organization.
+func authorOf(caller *tools.Caller, c *composition) *tools.Caller {
+	author := *caller
+	optional.Assign(&author.OrganizationID, c.OrganizationID)
+	return &author
+}
+
+// bindNode returns a node's tool, or nil if it has none.
+func (g *Registry) bindNode(author *tools.Caller, c *composition, n *node, found problems) (*tools.Entry, *tools.Item) {
+	entry, item, err := g.findTool(author, c, n)
+	if err != nil {
+		found.add(n.path(), "%v", err)
+		return nil, nil
+	}
+	if missing := n.missingArguments(item); missing != nil {
+		found.add(n.path(), "lacks what %s requires in config.arguments: %s", item.Public, oneLine(strings.Join(missing, ", ")))
+	}
+	return entry, item
 }
 
 func (g *Registry) findTool(author *tools.Caller, c *composition, n *node) (*tools.Entry, *tools.Item, error) {

@@ -3,6 +3,7 @@ package personal
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/toolyard-mcp/toolyard/tools"
 )
@@ -42,4 +43,10 @@ func RefusePlaceholders(field string, values ...string) error {
 		return tools.Invalid(field, "cannot hold {{user.NAME}}; put it in a header, a variable or a credential")
 	}
 	return nil
+}
+
+// HoldsNoSecret reports whether a credential is empty, or is only placeholders after a scheme's name.
+func HoldsNoSecret(value string) bool {
+	rest := strings.ToLower(strings.TrimSpace(placeholder.ReplaceAllString(value, "")))
+	return value == "" || placeholder.MatchString(value) && slices.Contains([]string{"", "bearer", "basic", "token"}, rest)
 }

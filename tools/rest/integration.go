@@ -134,18 +134,18 @@ func (*integration) Listed(*tools.Caller) {}
 // present returns the integration as the caller may see it, without its document.
 func (n *integration) present(caller *tools.Caller, brief bool) api.Integration {
 	record, manages := n.record, caller.Manages(n.owner())
-	show := func(text string) string {
-		if address, err := egress.ParseURL(text); err != nil {
+	show := func(entered store.EnteredURL) string {
+		if address, err := egress.ParseURL(entered.URL); err != nil {
 			return ""
 		} else if !manages {
 			return egress.Origin(address)
 		}
-		return new(secret.Masker).URL(text)
+		return maskURL(entered)
 	}
 	shown := api.Integration{
 		ID: record.ID, Slug: record.Slug, UserID: record.UserID, OrganizationID: record.OrganizationID,
 		Name: record.Name, Description: optional.Of(record.Description), CallTimeout: record.CallSeconds,
-		SpecURL: optional.Of(show(record.Access.Spec.URL)), BaseURL: show(record.Access.Base.URL), AuthType: api.AuthType(record.Access.AuthType),
+		SpecURL: optional.Of(show(record.Access.Spec)), BaseURL: show(record.Access.Base), AuthType: api.AuthType(record.Access.AuthType),
 		EndpointCount: len(n.endpoints), ToolCount: len(n.listing.Items[tools.Tools]), ApprovalCount: n.approvals,
 		Approval: new(levelOf(record.Selection)), SetupURL: n.registry.vault.SetupURL(n.need, caller.UserID),
 		Status: api.IntegrationStatusCONNECTED, LastError: n.failure.Load(), CreatedAt: record.CreatedAt, UpdatedAt: record.UpdatedAt,

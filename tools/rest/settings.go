@@ -69,13 +69,20 @@ func applyChange(caller *tools.Caller, record *store.Integration, change api.Int
 	return err
 }
 
+// maskURL returns a URL as its owner sees it.
+func maskURL(entered store.EnteredURL) string {
+	switch {
+	case entered.URL == "":
+		return ""
+	case entered.Hidden:
+		return secret.Redacted
+	}
+	return new(secret.Masker).URL(entered.URL)
+}
+
 // changeURL sets a URL, if one is given and is not the stored one or its mask, and reports a change of origin.
 func changeURL(caller *tools.Caller, field string, entered *store.EnteredURL, given *string) (moved bool, err error) {
-	var shown string
-	if entered.URL != "" {
-		shown = new(secret.Masker).URL(entered.URL)
-	}
-	text, err := secret.Unmask(field, given, entered.URL, shown)
+	text, err := secret.Unmask(field, given, entered.URL, maskURL(*entered))
 	if err != nil || text == entered.URL {
 		return false, err
 	}

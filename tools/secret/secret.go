@@ -35,6 +35,14 @@ func (m *Masker) Hide(secret string) string {
 	return Redacted
 }
 
+// Misses reports whether one of the known secrets is in a text, and was not hidden in masking it.
+func (m *Masker) Misses(text, masked string, known []string) bool {
+	return slices.ContainsFunc(known, func(secret string) bool {
+		covered := slices.ContainsFunc(m.hidden, func(hidden string) bool { return strings.Contains(hidden, secret) })
+		return strings.Contains(text, secret) && (!covered || strings.Contains(masked, secret))
+	})
+}
+
 func looksLikeToken(text string) bool {
 	return slices.ContainsFunc(tokenRun.FindAllString(text, -1), func(run string) bool {
 		return strings.ContainsAny(run, "0123456789") && strings.Trim(run, "0123456789") != ""

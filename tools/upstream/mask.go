@@ -13,6 +13,7 @@ import (
 
 // maskWith returns a location as its owner sees it.
 func maskWith(m *secret.Masker, location store.Location) store.Location {
+	plain := location
 	if location.URL != "" {
 		location.URL = m.URL(location.URL)
 	}
@@ -22,6 +23,12 @@ func maskWith(m *secret.Masker, location store.Location) store.Location {
 		}
 		location.Args = m.Words(words[len(words)-1], location.Args)
 	}
+	shown := addressTexts(&location)
+	for i, text := range addressTexts(&plain) {
+		if slices.Contains(plain.Hidden, *text) {
+			*shown[i] = m.Hide(*text)
+		}
+	}
 	location.Values = maps.Clone(location.Values)
 	for name, value := range location.Values {
 		location.Values[name] = m.Hide(value)
@@ -30,6 +37,15 @@ func maskWith(m *secret.Masker, location store.Location) store.Location {
 		location.Client.Secret = m.Hide(location.Client.Secret)
 	}
 	return location
+}
+
+// addressTexts returns the texts in which secrets are recognized by their looks.
+func addressTexts(location *store.Location) []*string {
+	texts := []*string{&location.URL, &location.Command}
+	for i := range location.Args {
+		texts = append(texts, &location.Args[i])
+	}
+	return texts
 }
 
 func maskLocation(location store.Location) store.Location {

@@ -35,7 +35,7 @@ func (s *Server) Prepare(ctx context.Context, request *tools.Request) (*wire.Mes
 // settingsOf returns what decides where a server's calls go and which are held.
 func settingsOf(record *store.Server) string {
 	location := record.Location
-	location.Challenge = nil
+	location.Challenge, location.Hidden = nil, nil
 	text, _ := json.Marshal(struct { // Both have been stored as JSON.
 		Location store.Location
 		Approval store.ApprovalRules

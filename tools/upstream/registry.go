@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/egress"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
 	"github.com/toolyard-mcp/toolyard/tools/personal"
+	"github.com/toolyard-mcp/toolyard/tools/reconcile"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -189,9 +191,12 @@ func (r *Registry) create(ctx context.Context, caller *tools.Caller, record stor
 	return s.present(caller), nil
 }
 
-// register gives a record a slug and, unless this is a dry run, stores it.
+// register gives a record a slug if it has none and, unless this is a dry run, stores it.
 func (r *Registry) register(ctx context.Context, record store.Server, taken map[string]bool, dryRun bool) (*Server, error) {
-	record.Slug = tools.NewSlug(record.Name, taken)
+	if taken[record.Slug] {
+		return nil, reconcile.ErrSlugTaken
+	}
+	record.Slug = cmp.Or(record.Slug, tools.NewSlug(record.Name, taken))
 	taken[record.Slug] = true
 	s, err := newServer(r, record)
 	if err != nil || dryRun {

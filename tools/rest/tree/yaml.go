@@ -24,12 +24,19 @@ func ParseYAML(text []byte) (*Node, error) {
 	if len(document.Content) == 0 {
 		return nil, errors.New("it is empty")
 	}
-	// Anchors are for repeating things, but nine levels of ten aliases would fill any memory.
-	w := jsonWriter{limit: min(8<<20+20*len(text), 256<<20), open: map[*yaml.Node]bool{}}
-	if err := w.write(document.Content[0], 0); err != nil {
+	converted, err := YAMLToJSON(document.Content[0], len(text))
+	if err != nil {
 		return nil, err
 	}
-	return ParseJSON(w.text)
+	return ParseJSON(converted)
+}
+
+// YAMLToJSON converts a node as ParseYAML does. The size of the text that it came from bounds what aliases may add.
+func YAMLToJSON(node *yaml.Node, size int) ([]byte, error) {
+	// Anchors are for repeating things, but nine levels of ten aliases would fill any memory.
+	w := jsonWriter{limit: min(8<<20+20*size, 256<<20), open: map[*yaml.Node]bool{}}
+	err := w.write(node, 0)
+	return w.text, err
 }
 
 type jsonWriter struct {
