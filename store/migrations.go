@@ -18,6 +18,7 @@ var migrations = []*gormigrate.Migration{
 	{ID: "0007_updates", Migrate: createUpdates},
 	{ID: "0008_compositions", Migrate: createCompositions},
 	{ID: "0009_directory", Migrate: createDirectory},
+	{ID: "0010_replicas", Migrate: createReplicas},
 }
 
 func createFirstTables(db *gorm.DB) error {

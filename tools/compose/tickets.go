@@ -77,13 +77,16 @@ func (g *Registry) remove(t *ticket) bool {
 
 // makeJoinable has equal calls join a run, and reports whether they will.
 func (g *Registry) makeJoinable(r *run) bool {
+	defer r.shareTicket()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ticket == nil && r.start.Key != "" && !r.isClosing {
 		r.ticket = &ticket{key: r.start.Key, compositionID: r.version.id, runID: r.id}
-		g.issue(r.ticket)
+		if g.active[r.id] == r { // If not, it has been put away for the next start or for another replica.
+			g.issue(r.ticket)
+		}
 	}
 	return r.ticket != nil
 }
@@ -102,6 +105,10 @@ func (g *Registry) leftBy(r *run) {
 		<-r.done
 		if g.storeAwaited(r.id, late.expires); g.ticketOf(late.key, r.id) == nil {
 			g.storeAwaited(r.id, nil) // It was collected meanwhile.
+		} else if g.Catalog.Replicas != nil {
+			g.mu.Lock()
+			g.remove(late) // As in forget.
+			g.mu.Unlock()
 		}
 	}
 }
@@ -153,10 +160,12 @@ func (g *Registry) ticketOf(key callKey, runID string) *ticket {
 	return nil
 }
 
-// collectRun collects a run's ticket, if it has one.
-func (g *Registry) collectRun(key callKey, runID string) {
-	if t := g.ticketOf(key, runID); t != nil {
+// collectRun collects the ticket of a run that has ended, if it has one.
+func (g *Registry) collectRun(past *history) {
+	if t := g.ticketOf(past.start.Key, past.record.ID); t != nil {
 		g.collect(t)
+	} else if g.Catalog.Replicas != nil && past.record.AwaitedUntil != nil {
+		g.storeAwaited(past.record.ID, nil)
 	}
 }
 
