@@ -12,11 +12,16 @@ import (
 // A line longer than MaxMessage is read to its end and comes back with ErrTooLarge, cut down to its first
 // and last bytes, where a message has its id.
 func ReadLine(r *bufio.Reader) (*Buffer, error) {
+	return readLine(func() ([]byte, error) { return r.ReadSlice('\n') })
+}
+
+// readLine joins the parts of a line. Next returns them as bufio's ReadSlice does.
+func readLine(next func() ([]byte, error)) (*Buffer, error) {
 	const edge = 128
 	var line *Buffer
 	var tooLarge error
 	for {
-		part, err := r.ReadSlice('\n')
+		part, err := next()
 		if line == nil {
 			if len(part) == 0 {
 				return nil, err
@@ -47,12 +52,35 @@ type EventReader struct {
 	LastID string
 	// Retry is the server's last word on how many milliseconds to wait before resuming, as written.
 	Retry string
+	// afterCR is set if the last line ended in a carriage return, to which a line feed may yet belong.
+	afterCR bool
+}
+
+// readSlice is ReadSlice for an event stream, where a carriage return alone ends a line too.
+func (e *EventReader) readSlice(r *bufio.Reader) ([]byte, error) {
+	first, err := r.Peek(1)
+	if err == nil && e.afterCR && first[0] == '\n' {
+		_, _ = r.Discard(1) // It is in the buffer.
+		_, err = r.Peek(1)
+	}
+	if e.afterCR = false; err != nil {
+		return nil, err
+	}
+	part, _ := r.Peek(r.Buffered())
+	err = bufio.ErrBufferFull
+	for _, ending := range []byte{'\n', '\r'} {
+		if i := bytes.IndexByte(part, ending); i >= 0 {
+			part, err, e.afterCR = part[:i+1], nil, ending == '\r'
+		}
+	}
+	_, _ = r.Discard(len(part))
+	return part, err
 }
 
 // Next returns the next event that has data, and its type if it names one.
 func (e *EventReader) Next(r *bufio.Reader) (kind string, data *Buffer, err error) {
 	for {
-		line, err := ReadLine(r)
+		line, err := readLine(func() ([]byte, error) { return e.readSlice(r) })
 		if err != nil {
 			return "", nil, err
 		}
