@@ -41,6 +41,20 @@ tasks:
       - npm ci --prefix server/e2e --ignore-scripts --prefer-offline --no-audit --no-fund
       - go test -tags faults -count=1 -v ./server/faults {{.CLI_ARGS}}
 
+  fuzz:
+    desc: Run each fuzz target for TIME, 15s unless given (task fuzz TIME=5m ONLY=FuzzEvents -- -parallel 1)
+    vars:
+      FILES:
+        sh: git grep -l --untracked '^func Fuzz{{.ONLY | default "" | trimPrefix "Fuzz"}}' -- '*_test.go'
+    cmds:
+      - for: {var: FILES}
+        cmd: |
+          for target in $(grep -o '^func Fuzz{{.ONLY | default "" | trimPrefix "Fuzz"}}[A-Za-z]*' {{.ITEM}} | cut -c6-); do
+            echo "$target"
+            go test ./{{dir .ITEM}} -run '^$' -fuzz "^$target\$" -fuzztime {{.TIME | default "15s"}} -fuzzminimizetime 2s {{.CLI_ARGS}} || exit 1
+          done
+    silent: true
+
   bench:
     desc: Compare the gateway's CPU time per call with a bare relay's (task bench -- -h)
     cmd: go run ./server/bench {{.CLI_ARGS}}

@@ -2,6 +2,7 @@ package oauth
 
 import (
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -41,4 +42,33 @@ func TestARedirectDiffersFromItsRegistrationOnlyInLoopbackHostAndPort(t *testing
 	if inexact == 0 {
 		t.Error("no inexact match was drawn")
 	}
+}
+
+// browsersLoopback is a URL that a browser takes for plain http on this machine, with its path and query.
+var browsersLoopback = regexp.MustCompile(`^(?i:http)://(?i:localhost|127(?:\.\d{1,3}){3}|\[[0-9a-f:.]+\])(?::\d*)?([/?][^#\\\s]*)?$`)
+
+// A code goes to a URI that was not registered only on loopback, by a reading that does not use net/url, and
+// only with the registered path and query.
+func FuzzRedirect(f *testing.F) {
+	f.Add("http://127.0.0.1/cb?a=1", "http://localhost:8080/cb?a=1")
+	f.Add("http://[::1]:1/", "http://localhost:80@example.com/")
+	f.Add("http://localhost/a", "http://[::1]/a")
+	f.Add("cursor://a/b", "https://example.com/b#c")
+	f.Fuzz(func(t *testing.T, registered, asked string) {
+		if checkRedirect(registered) != nil || registered == asked || !redirectMatches(registered, asked) {
+			return
+		}
+		place := func(text string) string {
+			parts := browsersLoopback.FindStringSubmatch(text)
+			if parts == nil {
+				t.Fatalf("%q passes for %q, and %q is not on loopback", asked, registered, text)
+			}
+			path, query, _ := strings.Cut(parts[1], "?")
+			path, _ = url.PathUnescape(path)
+			return strings.TrimPrefix(path, "/") + "?" + query
+		}
+		if place(registered) != place(asked) {
+			t.Fatalf("%q passes for %q", asked, registered)
+		}
+	})
 }

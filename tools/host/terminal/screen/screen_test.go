@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
@@ -180,4 +181,29 @@ func TestAPictureHasTheCursorAndOnlyNewScrollback(t *testing.T) {
 	if !slices.Equal(picture.Past, []string{"b", "c"}) || picture.PastEnd != 3 || picture.Cursor != (Cursor{X: 2, Y: Rows - 1, Hidden: true}) {
 		t.Errorf("%+v", picture)
 	}
+}
+
+// Whatever a program writes, and wherever that is cut, the screen is the same bounded text with no control characters.
+func FuzzScreen(f *testing.F) {
+	f.Add("a\x1b[1;31m漢e\u0301\x1b[2;3r\x1b[9L\x1b[?1049h\x1b(0q\x1b]0;title\a\x1b[6n\x1b[200b\t\xe6", uint8(3))
+	f.Add(strings.Repeat("x", Cols)+"\b\x1b[4h😀\x1b7\x1bM\x1b8\x1b[3P\x1bP$qm\x1b\\\r\n", uint8(0))
+	f.Fuzz(func(t *testing.T, output string, size uint8) {
+		whole, pieces := fed(output), fed("")
+		for piece := range slices.Chunk([]byte(output), int(size)+1) {
+			pieces.Feed(piece)
+		}
+		text := whole.Text(0)
+		if text != pieces.Text(0) || whole.Title() != pieces.Title() || text != textOf(whole.Picture(0)) {
+			t.Fatalf("%q, but in pieces %q, and as a picture %q", text, pieces.Text(0), textOf(whole.Picture(0)))
+		}
+		lines := strings.Split(text, "\n")
+		if len(lines) > Rows+Scrollback {
+			t.Fatalf("it has %d lines", len(lines))
+		}
+		for _, line := range append(lines, whole.Title()) {
+			if !utf8.ValidString(line) || strings.ContainsFunc(line, unicode.IsControl) || len(line) > Cols*(maxCell+utf8.UTFMax) {
+				t.Fatalf("it has the line %q", line)
+			}
+		}
+	})
 }
