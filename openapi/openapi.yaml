@@ -4287,8 +4287,8 @@ components:
       required: [field]
       properties:
         field: {type: string}
-        from: {$ref: "#/components/schemas/RawValue"}
-        to: {$ref: "#/components/schemas/RawValue"}
+        from: {$ref: "#/components/schemas/RawValue", x-omitempty: true}
+        to: {$ref: "#/components/schemas/RawValue", x-omitempty: true}
     ConfigurationStep:
       type: object
       required: [path, action, changes, ok]

@@ -74,6 +74,8 @@ func smallest(schema *openapi3.Schema) any {
 		return members
 	case schema.Type.Is("boolean"):
 		return false
+	case schema.Type.Is("integer") && schema.Min != nil:
+		return *schema.Min
 	case schema.Type.Includes("array"):
 		return []any{smallest(schema.Items.Value)}
 	}

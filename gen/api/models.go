@@ -1812,10 +1812,10 @@ type FieldChange struct {
 	Field string `json:"field"`
 
 	// From Any JSON value, which passes through unchanged.
-	From RawValue `json:"from"`
+	From RawValue `json:"from,omitempty"`
 
 	// To Any JSON value, which passes through unchanged.
-	To RawValue `json:"to"`
+	To RawValue `json:"to,omitempty"`
 }
 
 // FindingPlace defines model for FindingPlace.

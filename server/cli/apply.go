@@ -164,6 +164,8 @@ func printStep(w io.Writer, step api.ConfigurationStep) {
 	}
 	for _, change := range step.Changes {
 		switch {
+		case strings.HasPrefix(change.Field, "operations "):
+			say(w, "  ~ %s: %s", change.Field, shorten(show(change.To), 500))
 		case change.From == nil:
 			say(w, "  + %s: %s", change.Field, show(change.To))
 		case change.To == nil:

@@ -129,7 +129,7 @@ type Prospect func(slug string) (changes, goes bool)
 func (g *Registry) Plan(target reconcile.Target, wanted api.ConfiguredComposition, prospect Prospect) (plan reconcile.Plan, err error) {
 	caller, c := target.Caller, &composition{}
 	c.ID, c.Slug, c.UserID, c.OrganizationID = "new", target.Slug, caller.UserID, optional.Of(target.OrganizationID)
-	if target.ID != "" {
+	if c.draft.Name = target.Slug; target.ID != "" {
 		if c, err = g.findManaged(caller, target.ID); err != nil {
 			return plan, err
 		}
@@ -147,7 +147,8 @@ func (g *Registry) Plan(target reconcile.Target, wanted api.ConfiguredCompositio
 	} else if plan.Changes == nil && !wanted.Draft && g.canRebind(caller, c, prospect) {
 		plan.Changes = []api.FieldChange{{Field: "tools", To: api.RawValue(wire.String("bound to a source that has taken a removed one's slug"))}}
 	}
-	if err := g.checkWanted(caller, c, content, wanted.Draft, plan.Changes != nil, prospect); err != nil || plan.Changes == nil {
+	differs := plan.Changes != nil || target.ID == ""
+	if err := g.checkWanted(caller, c, content, wanted.Draft, differs, prospect); err != nil || !differs {
 		return plan, err
 	}
 	if !wanted.Draft && c.published != nil && g.hasLaterDraft(caller, c) {

@@ -72,7 +72,7 @@ func (r *Registry) insert(ctx context.Context, n *integration, document api.RawS
 }
 
 func (r *Registry) replace(ctx context.Context, caller *tools.Caller, planned, next *integration, document api.RawSpec) error {
-	return r.change(caller, planned.record.ID, func(in *slot, current *integration) error {
+	return r.change(ctx, caller, planned.record.ID, func(in *slot, current *integration) error {
 		if current != planned {
 			return tools.Errorf(tools.CodeConflict, "someone else changed it meanwhile")
 		} else if err := r.save(ctx, next, true, document); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/egress"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
 	"github.com/toolyard-mcp/toolyard/tools/personal"
 	"github.com/toolyard-mcp/toolyard/tools/reconcile"
@@ -88,6 +89,7 @@ func transportOf(wanted api.ConfiguredServer) (api.Transport, error) {
 
 // conform gives a record every wanted setting, or else its default. It leaves Enabled alone.
 func conform(caller *tools.Caller, record *store.Server, wanted api.ConfiguredServer, secrets []string) error {
+	stored, storedURL := record.Location.Client, record.Location.URL
 	err := applyChange(caller, record, api.ServerChange{
 		Name: cmp.Or(wanted.Name, &record.Slug), EndpointURL: &wanted.URL, Command: &wanted.Command, Args: new(optional.Value(wanted.Args)),
 		Headers: new(optional.Value(wanted.Headers)), Env: wanted.Env, Cwd: new(optional.Value(wanted.Cwd)), Oauth: new(optional.Value(wanted.Oauth)),
@@ -108,9 +110,19 @@ func conform(caller *tools.Caller, record *store.Server, wanted api.ConfiguredSe
 	if optional.Value(wanted.Oauth).ClientSecret != "" && location.Client.Secret == "" {
 		return tools.Invalid("oauth.clientSecret", reconcile.NotStored)
 	}
+	// The first sign-in ties a client to its issuer, which a configuration that names none must not undo.
+	if client := &location.Client; client.Issuer == "" && client.ID != "" && client.ID == stored.ID && sameOrigin(storedURL, location.URL) {
+		client.Issuer = stored.Issuer
+	}
 	location.OperatorURL = location.OperatorURL && !wanted.PublicOnly
 	location.Hidden = hiddenTexts(*location, append([]string{wanted.URL, wanted.Command}, optional.Value(wanted.Args)...), secrets)
 	return nil
+}
+
+func sameOrigin(a, b string) bool {
+	one, errOne := egress.ParseURL(a)
+	other, errOther := egress.ParseURL(b)
+	return errOne == nil && errOther == nil && egress.SameOrigin(one, other)
 }
 
 // hiddenTexts looks for secrets only in the texts that the caller gave in clear. Looking in a kept one would

@@ -128,6 +128,7 @@ func (s *Server) refresh(ctx context.Context) error {
 func reachedAlike(a, b store.Server) bool {
 	for _, record := range []*store.Server{&a, &b} {
 		record.Location.Challenge, record.Location.Client.Issuer = nil, "" // A running server tells these.
+		record.Location.Hidden = nil
 	}
 	return a.Transport == b.Transport && a.Shared == b.Shared && a.Roots == b.Roots && a.IdleSeconds == b.IdleSeconds && a.CallSeconds == b.CallSeconds &&
 		wire.EncodeAlike(a.Location, b.Location)
