@@ -162,3 +162,17 @@ func TestAFileWithoutAnIssuerLeavesAClientTiedToItsOwn(t *testing.T) {
 	applyFile(g.User, fmt.Sprintf(file, ", issuer: 'http://127.0.0.1:2'"), "first").Want(200, `"ok":true`)
 	applyFile(g.User, fmt.Sprintf(file, ""), "second").Want(200, "oauth.clientSecret").Lacks("issuer", "first", "second")
 }
+
+func TestMoreServersThanStartAtOnce(t *testing.T) {
+	t.Parallel()
+	g, address, file := Start(t), *Remote(t, Script{}).EndpointURL, "version: 1\nservers:\n"
+	for i := range 40 {
+		file += fmt.Sprintf("  s%d: {url: '%s', headers: {Key: '${KEY}'}}\n", i, address)
+	}
+	for _, key := range []string{"first", "second"} {
+		applyFile(g.User, file, key).Want(200, `"unchanged":0`, `"warnings":[]`).Lacks(`"ok":false`)
+	}
+	g.Restart()
+	applyFile(g.User, file, "second").Want(200, `"unchanged":40`)
+	g.Do("GET", "/api/mcp/servers", "").Want(200).Lacks("DISCONNECTED", "ERROR")
+}

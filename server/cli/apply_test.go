@@ -94,7 +94,7 @@ func TestAKeptSecretDoesNotFollowANewOrigin(t *testing.T) {
 	s, first, second := newShell(t), newShop(t), newShop(t)
 	s.serve()
 	s.write("shop.yaml", fmt.Sprintf(shopDocument, first.URL))
-	sections := "servers:\n  web: {url: '%s', disconnected: true, headers: {Key: '${KEY?}'}}\napis:\n  shop: {document: shop.yaml, baseUrl: '%[1]s', auth: {bearerToken: '${KEY?}'}}"
+	sections := "servers:\n  web: {url: '%s', disconnected: true, headers: {Key: 'Bearer ${KEY?}'}}\napis:\n  shop: {document: shop.yaml, baseUrl: '%[1]s', auth: {bearerToken: '${KEY?}'}}"
 	s.configure(fmt.Sprintf(sections, first.URL)).with("KEY=secret").ok("apply")
 	contains(t, s.ok("apply"), nothingChanged)
 	contains(t, s.configure(fmt.Sprintf(sections, second.URL)).fails("apply"), ":3: servers.web.headers.Key has a variable that is not set", ":5: apis.shop.auth has")

@@ -112,6 +112,8 @@ func parse(name, text string) (*yaml.Node, error) {
 		failure := tools.Errorf(tools.CodeBadRequest, "%s:%d: this is not valid YAML: %s", name, broken.Mark.Line, broken.Message)
 		if strings.Contains(broken.ContextMsg, "flow") {
 			failure = failure.WithHint(`The [ or { on line %d may not be closed. Within those, ${NAME} needs quotes.`, broken.ContextMark.Line)
+		} else if strings.Contains(broken.Message, "cannot start any token") {
+			failure = failure.WithHint("Indent with spaces and not tabs, and put text that starts with @, %% or ` in quotes.")
 		}
 		return nil, failure
 	} else if err != nil && !errors.Is(err, io.EOF) {

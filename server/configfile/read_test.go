@@ -16,13 +16,14 @@ const hidden = "hunter2: #\n"
 func environment(name string) string { return map[string]string{"SET": hidden}[name] }
 
 var faulty = map[string]string{
-	"":                      "f is empty",
-	"# Only this\n---\n":    "f is empty",
-	"- a":                   "f:1: a configuration is a mapping",
-	"servers: {}":           "f:1: version is required",
-	"version: 2":            "f:1: version is not valid",
-	"version: 1\n---\na: 1": "f:2: a second YAML document",
-	"version: 1\nservers:":  "f:2: servers has no value",
+	"":                              "f is empty",
+	"# Only this\n---\n":            "f is empty",
+	"- a":                           "f:1: a configuration is a mapping",
+	"version: 1\nservers:\n\ta: {}": "not tabs",
+	"servers: {}":                   "f:1: version is required",
+	"version: 2":                    "f:1: version is not valid",
+	"version: 1\n---\na: 1":         "f:2: a second YAML document",
+	"version: 1\nservers:":          "f:2: servers has no value",
 	"version: 1\nservers:\n  a: {args: [${SET}]}":                        "needs quotes",
 	"version: 1\nservers:\n  a: {}\n  a: {}":                             "f:4: servers.a is given twice, first on line 3",
 	"version: 1\nservers:\n  a:\n    URL: x":                             "f:4: servers.a.URL is not a known key",

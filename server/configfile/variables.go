@@ -44,7 +44,7 @@ func (r *reader) expand(node *yaml.Node, path keyPath) string {
 	} else if name := unbraced.FindStringSubmatch(node.Value); name != nil && path.isSecret() {
 		r.fail(node, path, "ends in $ and a name; a variable is written ${NAME}")
 	}
-	return opening.ReplaceAllStringFunc(node.Value, func(written string) string {
+	expanded := opening.ReplaceAllStringFunc(node.Value, func(written string) string {
 		parts := opening.FindStringSubmatch(written)
 		dollars, name, mayBeUnset := parts[1], parts[2], parts[3] != ""
 		literal := dollars[:len(dollars)/2]
@@ -67,6 +67,10 @@ func (r *reader) expand(node *yaml.Node, path keyPath) string {
 		}
 		return literal + value
 	})
+	if path.isSecret() && strings.Contains(expanded, secret.Redacted) {
+		return secret.Redacted // Such a value can only be kept whole.
+	}
+	return expanded
 }
 
 var (

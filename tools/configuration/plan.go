@@ -153,8 +153,14 @@ func (p *planner) note(path string, err error) {
 	if !ok {
 		p.failure = errors.Join(p.failure, err)
 		return
-	} else if len(refusal.Fields) == 0 {
-		p.problems[path] = append(p.problems[path], "is refused: "+refusal.Explained())
+	}
+	var known secret.Masker
+	for _, value := range p.request.Secrets[path] {
+		known.Hide(value)
+	}
+	redact := known.Redactor().Replace
+	if len(refusal.Fields) == 0 {
+		p.problems[path] = append(p.problems[path], "is refused: "+redact(refusal.Explained()))
 	}
 	for field, problems := range refusal.Fields {
 		if head, _, _ := strings.Cut(field, "."); fieldNames[head] != "" {
@@ -164,7 +170,7 @@ func (p *planner) note(path string, err error) {
 			if strings.Contains(problem, secret.Redacted) {
 				problem = reconcile.NotStored
 			}
-			p.problems[path+"."+field] = append(p.problems[path+"."+field], problem)
+			p.problems[path+"."+field] = append(p.problems[path+"."+field], redact(problem))
 		}
 	}
 }
