@@ -129,7 +129,7 @@ func serversPage(v *visit, total int, found []upstream.Brief) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = empty("server", "No servers yet", "Add one by its command or URL, or paste the configuration that a client already has.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = empty("server", "No servers yet", "Pick one from the directory, give its command or URL, or paste the configuration that a client already has.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -209,14 +209,14 @@ func serversPage(v *visit, total int, found []upstream.Brief) templ.Component {
 								if templ_7745c5c3_Err != nil {
 									return templ_7745c5c3_Err
 								}
-								templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<small class=\"mono\">")
+								templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<small class=\"mono location\">")
 								if templ_7745c5c3_Err != nil {
 									return templ_7745c5c3_Err
 								}
 								var templ_7745c5c3_Var12 string
 								templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(clip(locationText(s.Server), 70))
 								if templ_7745c5c3_Err != nil {
-									return templ.Error{Err: templ_7745c5c3_Err, FileName: `servers.templ`, Line: 40, Col: 63}
+									return templ.Error{Err: templ_7745c5c3_Err, FileName: `servers.templ`, Line: 40, Col: 72}
 								}
 								_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 								if templ_7745c5c3_Err != nil {
@@ -1429,12 +1429,12 @@ func effectBadge(writes bool) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if writes {
-			templ_7745c5c3_Err = badge(toneQuiet, "Writes").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(toneInfo, "Writes").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = badge(toneGood, "Reads").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(toneQuiet, "Reads").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
