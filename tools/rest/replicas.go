@@ -42,7 +42,7 @@ func (r *Registry) reload(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	changed := tools.KindSet(toolsChanged)
+	changed := toolsChanged
 	if current != nil {
 		changed = tools.ChangedLists(current.listing, next.listing)
 	}
