@@ -40,3 +40,15 @@ func TestServeRefusesSettingsThatItCannotHonour(t *testing.T) {
 	contains(t, s.fails("serve", "--drain-timeout=-1s"), "cannot be negative")
 	contains(t, s.with("OTEL_TRACES_EXPORTER=otlp", "OTEL_EXPORTER_OTLP_PROTOCOL=grpc").fails("serve"), "http/protobuf")
 }
+
+func TestAConfigurationFileSetsAndResetsTheCallsInFlight(t *testing.T) {
+	s := newShell(t)
+	s.serve()
+	s.ok("add", "demo", "--max-in-flight", "7", "--", "fixture")
+	exported := s.ok("export")
+	contains(t, exported, "maxInFlight: 7")
+	s.ok("apply", "-f", s.write("changed.yaml", strings.Replace(exported, "maxInFlight: 7", "maxInFlight: 9", 1)))
+	equal(t, s.server("demo").MaxInFlight, 9)
+	s.ok("apply", "-f", s.write("plain.yaml", strings.Replace(exported, "maxInFlight: 7", "", 1)))
+	equal(t, s.server("demo").MaxInFlight, 1024)
+}
