@@ -2,11 +2,13 @@ package cli_test
 
 import (
 	"encoding/json"
+	"net/url"
 	"os"
 	"os/exec"
 	"syscall"
 	"testing"
 
+	"github.com/toolyard-mcp/toolyard/store/pgtest"
 	"github.com/toolyard-mcp/toolyard/tools/host"
 )
 
@@ -47,6 +49,20 @@ func TestProjectsWithNoHost(t *testing.T) {
 	contains(t, s.fails("project", "remove", "shop"), `no project "shop"`, "has never been a host")
 	contains(t, s.ok("project", "remove", "store"), "Removed Store")
 	equal(t, s.ok("project", "list", "--json"), "[]\n")
+}
+
+func TestATerminalInheritsNoPasswordOfTheGateways(t *testing.T) {
+	pgtest.Require(t)
+	s := newShell(t).developer()
+	database := must(url.Parse(s.store.Database))
+	password, _ := database.User.Password()
+	database.User = url.User(database.User.Username())
+	s.with("TOOLYARD_DATABASE="+database.String(), "PGPASSWORD="+password, "OTEL_EXPORTER_OTLP_HEADERS=key=hush", "PLAIN=kept").serve("--host")
+	project := parse[host.Project](t, s.ok("project", "add", s.repository("shop"), "--json"))
+	made := parse[host.CreatedWorkspace](t, s.ok("call", "workspaces_create", "name=fix", "projectId="+project.ID))
+	_, variables := s.agentClient().openShell(made.Workspace.ID)
+	contains(t, variables, "PLAIN=kept")
+	lacks(t, variables, password, "hush")
 }
 
 func TestServeHostMakesTheGatewaysMachineAHost(t *testing.T) {

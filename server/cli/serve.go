@@ -74,6 +74,12 @@ func (c *serveCommand) Run(ctx context.Context, t terminal, data dataDir) (err e
 		return err
 	}
 	defer func() { err = errors.Join(err, config.Store.Close()) }()
+	if config.Store.IsShareable() {
+		// The store has read them. A host's terminals, coding agents and git hooks would inherit them.
+		if err := errors.Join(os.Unsetenv("PGPASSWORD"), os.Unsetenv("PGSSLPASSWORD")); err != nil {
+			return err
+		}
+	}
 	if c.Host {
 		if config.Machine, err = host.Open(host.Config{Dir: data.hostDir(), Logger: config.Logger}); err != nil {
 			return err
