@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ import (
 type backupCommand struct {
 	storeFlags
 	File    string `arg:"" help:"The file to write, or - for stdout."`
-	Replace bool   `help:"Overwrite the file if it exists."`
+	Replace bool   `help:"Overwrite the file if it is an earlier backup."`
 }
 
 func (c *backupCommand) Run(ctx context.Context, t terminal, data dataDir) error {
@@ -43,6 +44,8 @@ func (c *backupCommand) write(t terminal, fill func(io.Writer) error) error {
 		return fmt.Errorf("%s is not a plain file; name one, or - for stdout", c.File)
 	} else if err == nil && !c.Replace {
 		return fmt.Errorf("%s exists; choose another name, or add --replace", c.File)
+	} else if err == nil && found.Size() > 0 && !isGzipped(c.File) {
+		return fmt.Errorf("%s is not a backup, so it is not replaced; choose another name", c.File) // It may be the database or its key.
 	}
 	file, err := renameio.NewPendingFile(c.File, renameio.WithTempDir(filepath.Dir(c.File)), renameio.WithStaticPermissions(0o600))
 	if err != nil {
@@ -53,6 +56,16 @@ func (c *backupCommand) write(t terminal, fill func(io.Writer) error) error {
 		return err
 	}
 	return file.CloseAtomicallyReplace()
+}
+
+func isGzipped(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, err = gzip.NewReader(file)
+	return err == nil
 }
 
 type restoreCommand struct {

@@ -66,3 +66,13 @@ func TestDatabasePasswordIsNotShown(t *testing.T) {
 	check(t, stdin.Close())
 	equal(t, restore.Wait() != nil, true)
 }
+
+func TestABackupReplacesOnlyABackup(t *testing.T) {
+	s := newShell(t).onSQLite()
+	s.serve()
+	for _, name := range []string{"secret.key", "toolyard.db"} {
+		contains(t, s.fails("backup", "--replace", s.path("data", name)), "is not a backup")
+	}
+	s.ok("backup", "nightly")
+	s.ok("backup", "--replace", "nightly")
+}
