@@ -33,8 +33,9 @@ func (c *applyCommand) Run(ctx context.Context, t terminal, data dataDir) error 
 	file, err := c.read(ctx, t)
 	if err != nil {
 		return err
-	} else if c.Prune && !file.Ended {
-		return tools.Errorf(tools.CodeBadRequest, "nothing was changed, since %s may be cut off", c.File).WithHint("For --prune, its last line must be three dots: ...")
+	} else if !file.Ended {
+		// What is left of an entry would be applied with defaults for the rest, such as no approval.
+		return tools.Errorf(tools.CodeBadRequest, "nothing was changed, since %s may be cut off", c.File).WithHint("If it is whole, end it with a line of three dots: ...")
 	}
 	request := api.ConfigurationRequest{Configuration: file.Configuration, Secrets: file.Secrets, DryRun: c.DryRun, Prune: c.Prune}
 	if request.Documents, err = c.readDocuments(t, file); err != nil {

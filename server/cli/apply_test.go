@@ -129,6 +129,28 @@ compositions:
 	equal(t, s.ok("export"), "version: 1\n...\n")
 }
 
+func TestACutOffFileTakesNoApprovalRuleAway(t *testing.T) {
+	s := newShell(t)
+	s.serve()
+	const entry = "servers:\n  local:\n    command: fixture\n    disconnected: true\n"
+	s.configure(entry + "    approval: all").ok("apply")
+	contains(t, s.fails("apply", "-f", s.write("cut.yaml", "version: 1\n"+entry)), "may be cut off", "three dots")
+	contains(t, s.ok("export", "-f", "-"), "approval: all")
+	contains(t, s.ok("apply", "-f", s.write("whole.json", `{"version": 1, "toolsets": {"set": {"include": ["*"]}}}`)), "1 created")
+}
+
+func TestExportReplacesNoDocumentUnasked(t *testing.T) {
+	s := newShell(t)
+	s.serve()
+	s.write("out-apis/shop.json", fmt.Sprintf(shopDocument, newShop(t).URL))
+	s.configure("apis:\n  shop: {document: out-apis/shop.json}").ok("apply")
+	mine := s.write("out-apis/shop.json", "edited since")
+	contains(t, s.fails("export", "-f", "out.yaml"), "shop.json exists", "--force")
+	equal(t, read(mine), "edited since")
+	s.ok("export", "-f", "out.yaml", "--force")
+	contains(t, read(mine), "getOrder")
+}
+
 func TestApplyingAgainFinishes(t *testing.T) {
 	s := newShell(t)
 	s.serve()

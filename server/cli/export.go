@@ -20,14 +20,16 @@ import (
 
 type exportCommand struct {
 	serverFlag
-	File  string  `short:"f" type:"path" placeholder:"FILE" help:"Write this file, with uploaded documents in a folder beside it (default: all to stdout)."`
+	File  string  `short:"f" placeholder:"FILE" help:"Write this file, with uploaded documents in a folder beside it (default: all to stdout)."`
 	Org   orgName `placeholder:"ORG" help:"Describe this organization's entries, not your personal ones."`
-	Force bool    `help:"Replace the file if it exists, with any comments in it."`
+	Force bool    `help:"Replace the file and its documents if they exist, with any comments in them."`
 }
 
 func (c *exportCommand) Run(ctx context.Context, t terminal, data dataDir) error {
-	if _, err := os.Lstat(c.File); err == nil && !c.Force {
-		return tools.Errorf(tools.CodeConflict, "%s exists", c.File).WithHint("Pass --force to replace it.")
+	if c.File == "-" {
+		c.File = ""
+	} else if err := c.mayWrite(c.File); err != nil {
+		return err
 	}
 	g, owner, err := c.reachOwner(ctx, data, c.Org)
 	if err != nil {
@@ -55,6 +57,13 @@ func (c *exportCommand) Run(ctx context.Context, t terminal, data dataDir) error
 	return renameio.WriteFile(c.File, text, 0o644)
 }
 
+func (c *exportCommand) mayWrite(path string) error {
+	if _, err := os.Lstat(path); err == nil && !c.Force {
+		return tools.Errorf(tools.CodeConflict, "%s exists", path).WithHint("Pass --force to replace it.")
+	}
+	return nil
+}
+
 // moveDocuments writes each uploaded document to a file, and leaves its path in its place.
 func (c *exportCommand) moveDocuments(apis map[string]api.ConfiguredIntegration) error {
 	folder := strings.TrimSuffix(filepath.Base(c.File), filepath.Ext(c.File)) + "-apis"
@@ -67,7 +76,9 @@ func (c *exportCommand) moveDocuments(apis map[string]api.ConfiguredIntegration)
 		}
 		name := folder + "/" + slug + ".json"
 		path := filepath.Join(filepath.Dir(c.File), name)
-		if err := text.Indent(jsontext.WithIndent("  "), wire.Lenient); err != nil {
+		if err := c.mayWrite(path); err != nil {
+			return err
+		} else if err := text.Indent(jsontext.WithIndent("  "), wire.Lenient); err != nil {
 			return err
 		} else if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err

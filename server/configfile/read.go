@@ -34,7 +34,7 @@ type File struct {
 	Configuration api.Configuration
 	// Secrets holds the variables' values, by the path of the entry that has them.
 	Secrets map[string][]string
-	// Ended is set if the file has YAML's end marker, and so was not cut off.
+	// Ended is set if the file ends in YAML's end marker or, as JSON does, in its closing brace. It was not cut off then.
 	Ended bool
 
 	name  string
@@ -67,7 +67,7 @@ func Read(name string, data []byte, getenv func(string) string) (*File, error) {
 		return nil, err
 	}
 	r := reader{
-		File:   &File{name: name, lines: map[string]int{}, Secrets: map[string][]string{}, Ended: endMarker.MatchString(text)},
+		File:   &File{name: name, lines: map[string]int{}, Secrets: map[string][]string{}, Ended: root.Style&yaml.FlowStyle != 0 || endMarker.MatchString(text)},
 		getenv: getenv, room: 1<<20 + 10*len(text),
 	}
 	resolved := r.resolve(root, schema, nil, 0)
