@@ -2,6 +2,8 @@ package server_test
 
 import (
 	"fmt"
+	"io"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -142,6 +144,41 @@ func TestAnAdminAppliesAFileThatLeavesProgramsAlone(t *testing.T) {
 	applyFile(admin, strings.Replace(file, "program", "other", 1), "", team...).Want(400, "only an operator")
 	applyFile(g.User, "{version: 1, servers: {}}", "", team...).Want(200, `"remove"`)
 	admin.Do("GET", "/api/logs", "").Want(200, "deleteServer")
+}
+
+func TestTheOwnerSeesEachGuessOfASecret(t *testing.T) {
+	t.Parallel()
+	g := Start(t)
+	owner, admin, team := g.NewUser(store.RoleOwner), g.NewUser(store.RoleAdmin), []string{"X-Organization-Id", g.Member.OrganizationID}
+	file := "{version: 1, servers: {local: {command: program, disconnected: true, env: {KEY: '${KEY}'}}}}"
+	applyFile(g.User, file, "hunter2", team...).Want(200, `"ok":true`)
+	applyFile(admin, file, "wrong", team...).Want(400, "only an operator")
+	applyFile(admin, file, "hunter2", team...).Want(200, `"unchanged":1`)
+	admin.Do("POST", configurationPath, `{"dryRun":true,"configuration":{"version":1}}`, team...).Want(200)
+	rows := owner.Do("GET", "/api/logs?user="+admin.Member.UserID, "").Want(200, `"refused"`).Lacks("hunter2")
+	if got := strings.Count(rows.Body, "planConfiguration"); got != 3 {
+		t.Errorf("%d of 3 requests are in the log: %s", got, rows.Body)
+	}
+}
+
+func TestAnExportHasTheEditsToAnAPIFromAURL(t *testing.T) {
+	t.Parallel()
+	here, elsewhere := Start(t), Start(t)
+	home := NewAPI(t, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"openapi":"3.0.3","info":{"title":"Shop"},"servers":[{"url":"/"}],"paths":{"/a":{"get":{"operationId":"read"},"delete":{"operationId":"drop"}}}}`)
+	})
+	path := "/api/openapi/integrations/" + here.Do("POST", "/api/openapi/integrations", `{"name":"shop","specUrl":"`+home.URL+`"}`).At("data.id")
+	if file := exportFile(here.User); strings.Contains(file, "endpoints") {
+		t.Errorf("its document is enough:\n%s", file)
+	}
+	here.Do("PUT", path, `{"endpoints":[{"operationId":"read","method":"GET","path":"/a","summary":"By hand"}]}`).Want(200)
+	file := exportFile(here.User)
+	applyFile(here.User, file, "").Want(200, `"steps":[]`)
+	applyFile(elsewhere.User, file, "").Want(200, `"ok":true`)
+	if listed := string(elsewhere.Stateless("tools/list", "{}").Result().Get("tools")); !strings.Contains(listed, "By hand") || strings.Contains(listed, "shop__drop") {
+		t.Errorf("elsewhere the edits are lost:\n%s", file)
+	}
+	wantText(t, exportFile(elsewhere.User), file)
 }
 
 func TestAProvidersServerIsNeitherExportedNorPruned(t *testing.T) {

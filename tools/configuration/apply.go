@@ -18,8 +18,13 @@ const width = 16
 // Apply makes an owner's entries match. An error means that nothing was changed. A step that fails stops only
 // the compositions that need it, and all removals.
 func (s Service) Apply(ctx context.Context, scope reconcile.Scope, request api.ConfigurationRequest) (api.ConfigurationOutcome, error) {
-	p, err := s.plan(ctx, scope, request)
+	// A plan tells whether a secret is the stored one, so it is logged even if nothing follows from it.
+	planning, err := s.Log.Begin(ctx, scope.Caller, tools.Act{Via: tools.ViaREST, Operation: "planConfiguration", IDs: []string{scope.OrganizationID}})
 	if err != nil {
+		return api.ConfigurationOutcome{}, err
+	}
+	p, err := s.plan(ctx, scope, request)
+	if planning.End(err); err != nil {
 		return api.ConfigurationOutcome{}, err
 	}
 	if !request.DryRun {

@@ -25,16 +25,17 @@ func (r *Registry) Configured(ctx context.Context, caller *tools.Caller, id stri
 		return api.ConfiguredIntegration{}, err
 	}
 	record, entry := n.record, sideOf(n.record, n.endpoints).Masked
-	if !record.Selection.ByHand && record.Access.Spec.URL != "" {
-		return entry, nil
-	} else if !record.Selection.ByHand {
+	if !record.Selection.ByHand {
 		stored, err := r.document(ctx, id)
 		if err != nil {
 			return entry, err
 		}
-		parsed, err := r.takeOperations(ctx, caller, new(record), api.NewIntegration{RawSpec: stored})
+		record.Access.Spec = store.EnteredURL{} // So that nothing is fetched.
+		parsed, err := r.takeOperations(ctx, caller, &record, api.NewIntegration{RawSpec: stored})
 		if err == nil && len(compareEndpoints(n.endpoints, parsed.Endpoints)) == 0 {
-			entry.Document = stored
+			if entry.Document == nil {
+				entry.Document = stored
+			}
 			return entry, nil
 		}
 	}
