@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -95,9 +96,12 @@ func writePrivate[File profile | enrollment](path string, content File) error {
 	if err != nil {
 		return err
 	}
+	text = append(text, '\n')
 	// The new file gets the mode of the one that it replaces.
 	if err := os.Chmod(path, 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	} else if old, _ := os.ReadFile(path); bytes.Equal(old, text) {
+		return nil // The disk may be full.
 	}
-	return renameio.WriteFile(path, append(text, '\n'), 0o600)
+	return renameio.WriteFile(path, text, 0o600)
 }

@@ -34,6 +34,15 @@ func TestServeKeepsItsKeysAndServersAcrossRestarts(t *testing.T) {
 	equal(t, s.ok("call", "demo__echo"), "{}\n")
 }
 
+// On a full disk, writing it would stop the start.
+func TestAnUnchangedProfileIsNotWrittenAgain(t *testing.T) {
+	s := newShell(t)
+	s.serve()(syscall.SIGTERM)
+	before := must(os.Stat(s.path("data", "cli.json")))
+	s.serve("--listen", strings.TrimPrefix(s.profile().URL, "http://"))
+	equal(t, os.SameFile(before, must(os.Stat(s.path("data", "cli.json")))), true)
+}
+
 func TestSecondServerOnSQLiteIsRefused(t *testing.T) {
 	s := newShell(t).onSQLite()
 	s.serve()
