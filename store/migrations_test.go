@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"testing"
@@ -35,6 +36,16 @@ func TestDataFromBeforeSignInOpensWhole(t *testing.T) {
 	if operator.UserID != "u1" || key.UserID != "u1" || len(servers) != 1 || servers[0].Location.URL != "https://example.com" {
 		t.Errorf("%+v %+v %+v", operator, key, servers)
 	}
+}
+
+func TestAnotherFormOfSealIsNotBlamedOnTheKey(t *testing.T) {
+	config := keyed(empty(t))
+	old := openOld(t, config, 4)
+	nonce := make([]byte, old.Sealer.aead.NonceSize())
+	proof := base64.RawURLEncoding.EncodeToString(old.Sealer.aead.Seal(nonce, nonce, nil, []byte(proofName)))
+	check(t, old.db.Save(&setting{proofName, proof}).Error)
+	wantError(t, errorOf(Open(t.Context(), config)), "cannot read with any key")
+	same(t, old.db.Migrator().HasTable("toolsets"), false)
 }
 
 func TestUnusedClientsAreBounded(t *testing.T) {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"crypto/rand"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -29,6 +30,11 @@ func (c Config) nextKeyFile() string { return c.KeyFile() + ".next" }
 
 // findKey returns the secret key, if it is the one that made the proof. With no proof, any key will do.
 func findKey(config Config, proof, holder string) (sealer *Sealer, err error) {
+	// No key opens a proof this short, so the key must not get the blame.
+	if proof != "" && base64.RawURLEncoding.DecodedLen(len(proof)) < nonceEnd+chacha20poly1305.Overhead {
+		return nil, fmt.Errorf("this %s is sealed in a form that this version cannot read with any key, as by a build from before the first release; "+
+			"nothing was changed: open it with the build that wrote it, or start anew with another --data", holder)
+	}
 	key, origin := config.SecretKey, "TOOLYARD_SECRET_KEY"
 	if key == "" && isPostgres(config.Database) {
 		return nil, errors.New("with PostgreSQL, set TOOLYARD_SECRET_KEY to the installation's key, the same for every server; " +
