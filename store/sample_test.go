@@ -2,12 +2,17 @@ package store
 
 import (
 	"bytes"
+	"compress/gzip"
+	"encoding/json"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -49,6 +54,9 @@ var (
 		CreatedAt: sampleTime, UpdatedAt: sampleTime,
 	}
 	sampleConnection = Connection{SourceID: "server", UserID: "user", Credentials: Credentials{Secrets: map[string]string{"TOKEN": "hush"}}}
+	sampleWalk       = CompositionRun{"walk", "graph", "user", "org", "parent", 1, "running", sampleTime, nil, &sampleEnd, "replica", "call", true, true, &sampleTime}
+	sampleLookup     = Lookup{"lookup", []byte("{}"), sampleTime}
+	sampleMirror     = Mirror{Name: "list", Origin: "https://example.com", Entries: 1, Complete: true, FetchedAt: sampleTime, BegunAt: sampleTime}
 	sampleUpdate     = Update{ID: "update", ServerID: "server", UserID: "user", Changes: []byte("changes"), DetectedAt: sampleTime, AppliedAt: &sampleTime, AppliedBy: new("user")}
 )
 
@@ -89,10 +97,11 @@ func sampled(t *testing.T, config Config) *Store {
 		s.CreateAutomation(ctx, new(samplePlan)),
 		s.CreateRun(ctx, sampleRun),
 		s.SaveComposition(ctx, sampleGraph),
-		s.StageRunPage(ctx, CompositionRun{"walk", "graph", "user", "org", "parent", 1, "running", sampleTime, nil, nil, "replica", "call", false, false, nil}, 0, []byte("page")),
-		s.SaveLookup(ctx, Lookup{"lookup", []byte("{}"), sampleTime}),
-		s.SaveMirror(ctx, Mirror{Name: "list", Origin: "https://example.com", Entries: 1, FetchedAt: sampleTime, BegunAt: sampleTime}),
-		s.ExtendMirror(ctx, Mirror{Name: "list"}, []MirrorEntry{{Summary: []byte("{}"), Body: []byte("{}")}}),
+		s.StageRunPage(ctx, sampleWalk, 0, []byte("page")),
+		s.db.Save(new(sampleWalk)).Error, // A first page leaves out the fields that are set later.
+		s.SaveLookup(ctx, sampleLookup),
+		s.SaveMirror(ctx, sampleMirror),
+		s.ExtendMirror(ctx, Mirror{Name: "list"}, []MirrorEntry{{Summary: []byte("summary"), Body: []byte("body")}}),
 	))
 	_, _, err := s.HoldCall(ctx, Approval{
 		ID: "approval", UserID: "user", OrganizationID: "org", CredentialID: "key", OwnerID: "org", SourceID: "server", Tool: "write", PublicName: "files__write",
@@ -159,8 +168,12 @@ func wantSample(t *testing.T, s *Store) {
 	same(t, must(s.Automation(ctx, "automation")), samplePlan)
 	same(t, must(s.Runs(ctx, "automation", "", 2)), []Run{sampleRun})
 	same(t, must(s.Compositions(ctx)), []Composition{sampleGraph})
-	_, pages, err := s.CompositionRun(ctx, "walk")
+	same(t, must(s.Lookup(ctx, "lookup")), sampleLookup)
+	same(t, must(s.Mirror(ctx, "list")), sampleMirror)
+	same(t, must(s.MirrorEntries(ctx, sampleMirror, []int{0})), []MirrorEntry{{"list/0", 0, []byte("summary"), []byte("body")}})
+	walk, pages, err := s.CompositionRun(ctx, "walk")
 	check(t, err)
+	same(t, walk, sampleWalk)
 	same(t, pages, [][]byte{[]byte("page")})
 	same(t, must(s.Arguments(must(s.Approval(ctx, "approval")))), []byte("arguments"))
 }
@@ -222,11 +235,49 @@ func TestFixturesOpenWhole(t *testing.T) {
 	}
 	for _, fixture := range fixtures {
 		config := keyed(empty(t))
-		restored := must(Restore(t.Context(), config, bytes.NewReader(must(os.ReadFile(fixture))), false))
+		backup := must(os.ReadFile(fixture))
+		restored := must(Restore(t.Context(), config, bytes.NewReader(backup), false))
 		s := openAtSampleTime(t, config)
+		held, compared := rowsOf(t, s), int64(0)
+		for name, rows := range rowsIn(t, backup) {
+			for _, row := range rows {
+				// A row may have gained columns since.
+				if compared++; !slices.ContainsFunc(held[name], func(now map[string]string) bool {
+					whole := maps.Clone(now)
+					maps.Copy(whole, row)
+					return maps.Equal(whole, now)
+				}) {
+					t.Errorf("%s had in %s\n%v\nand now there is\n%v", fixture, name, row, held[name])
+				}
+			}
+		}
+		same(t, compared, restored.Rows)
 		wantSample(t, s)
-		if now := must(Backup(t.Context(), config, io.Discard)); now.Rows < restored.Rows {
-			t.Errorf("%d of the %d rows of %s are left", now.Rows, restored.Rows, fixture)
+	}
+}
+
+// rowsIn is rowsOf for a backup, which it reads with none of Restore's code.
+func rowsIn(t *testing.T, backup []byte) map[string][]map[string]string {
+	t.Helper()
+	all := map[string][]map[string]string{}
+	var current table
+	for line := range bytes.Lines(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(backup)))))) {
+		in := json.NewDecoder(bytes.NewReader(line))
+		in.UseNumber()
+		switch line[0] {
+		case '{':
+			check(t, in.Decode(&current))
+		case '[':
+			var values []any
+			check(t, in.Decode(&values))
+			row := map[string]string{}
+			for i, value := range values {
+				if value != nil {
+					row[current.Columns[i].Name] = fmt.Sprint(value)
+				}
+			}
+			all[current.Name] = append(all[current.Name], row)
 		}
 	}
+	return all
 }
