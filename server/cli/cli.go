@@ -22,7 +22,10 @@ import (
 type commands struct {
 	Data dataDir `env:"TOOLYARD_DATA" default:"${data}" type:"path" placeholder:"DIR" help:"The data directory (default ${default})."`
 
+	VersionFlag kong.VersionFlag `name:"version" help:"Print the version."`
+
 	Serve       serveCommand        `cmd:"" help:"Run the gateway."`
+	Service     serviceCommands     `cmd:"" help:"Keep the gateway running as a user service of systemd or launchd."`
 	Find        findCommand         `cmd:"" help:"Search the directory of MCP servers and REST APIs."`
 	Add         addCommand          `cmd:"" help:"Add a server or a REST API: add NAME -- COMMAND ARGS..., add NAME URL, add NAME --openapi FILE_OR_URL, or add --from ID."`
 	Remove      removeCommand       `cmd:"" help:"Remove servers and REST APIs."`
@@ -75,12 +78,8 @@ func Main() int {
 	dropEmptyVariables()
 	var line commands
 	arguments, stderr := hidePasswords(os.Stderr)
-	parser := kong.Must(&line, kong.Writers(os.Stdout, stderr),
-		kong.Name("toolyard"), kong.Description("Every tool for every AI client, behind one URL and one sign-in."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.ShortUsageOnError(), kong.Vars{"data": defaultDataDir(), "listen": defaultListen},
-		kong.NamedMapper("path", kong.MapperFunc(decodePath)),
-		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(terminal{os.Stdin, os.Stdout, os.Stderr}))
-	parsed, err := parser.Parse(arguments)
+	parser := newParser(&line, kong.Writers(os.Stdout, stderr), kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(terminal{os.Stdin, os.Stdout, os.Stderr}))
+	parsed, err := parser.Parse(helpAsFlag(arguments))
 	parser.FatalIfErrorf(err)
 	if err = parsed.Run(line.Data); err == nil {
 		return 0
@@ -93,6 +92,24 @@ func Main() int {
 		return exitHeld
 	}
 	return 1
+}
+
+// helpAsFlag answers a bare toolyard, and toolyard help COMMAND, as --help does.
+func helpAsFlag(arguments []string) []string {
+	if len(arguments) == 0 {
+		return []string{"--help"}
+	} else if arguments[0] == "help" {
+		return append(arguments[1:], "--help")
+	}
+	return arguments
+}
+
+func newParser(line *commands, options ...kong.Option) *kong.Kong {
+	return kong.Must(line, append(options,
+		kong.Name("toolyard"), kong.Description("Every tool for every AI client, behind one URL and one sign-in."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.ShortUsageOnError(),
+		kong.Vars{"data": defaultDataDir(), "listen": defaultListen, "version": versionLine()},
+		kong.NamedMapper("path", kong.MapperFunc(decodePath)))...)
 }
 
 // decodePath replaces kong's own, which takes ~ from the user database and so ignores HOME.

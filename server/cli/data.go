@@ -24,7 +24,7 @@ type storeFlags struct {
 }
 
 func (f storeFlags) location(data dataDir) store.Config {
-	return store.Config{Dir: string(data), Database: f.Database, SecretKey: os.Getenv("TOOLYARD_SECRET_KEY")}
+	return store.Config{Dir: string(data), Database: f.Database, SecretKey: os.Getenv(secretKeyVariable)}
 }
 
 func (f storeFlags) open(ctx context.Context, data dataDir) (*store.Store, error) {
@@ -35,6 +35,10 @@ func defaultDataDir() string {
 	if base := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(base) {
 		return filepath.Join(base, "toolyard")
 	}
+	return homeDataDir()
+}
+
+func homeDataDir() string {
 	if runtime.GOOS == "darwin" {
 		return "~/Library/Application Support/toolyard"
 	}
@@ -79,7 +83,7 @@ func (d dataDir) readEnrollment() (enrollment, error) {
 
 func (d dataDir) writeEnrollment(e enrollment) error { return writePrivate(d.enrollmentPath(), e) }
 
-func readPrivate[File profile | enrollment](path string) (content File, err error) {
+func readPrivate[File profile | enrollment | serviceSettings](path string) (content File, err error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return content, err
@@ -90,7 +94,7 @@ func readPrivate[File profile | enrollment](path string) (content File, err erro
 	return content, nil
 }
 
-func writePrivate[File profile | enrollment](path string, content File) error {
+func writePrivate[File profile | enrollment | serviceSettings](path string, content File) error {
 	text, err := json.MarshalIndent(content, "", "  ")
 	if err != nil {
 		return err

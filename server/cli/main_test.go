@@ -29,6 +29,8 @@ func TestMain(m *testing.M) {
 		os.Exit(cli.Main())
 	case "fixture":
 		os.Exit(serveFixture(os.Args[1:]))
+	case "systemctl", "loginctl", "launchctl":
+		os.Exit(actAsManager(filepath.Base(os.Args[0]), os.Args[1:]))
 	}
 	os.Exit(m.Run())
 }

@@ -220,11 +220,14 @@ func greet(t terminal, data string, config server.Config, signIn string) {
 		say(t.out, "This machine is the host %s: the operator's clients can run coding agents and shells on it.", config.MachineName)
 	}
 	fmt.Fprintln(t.out)
+	if advice := pathAdvice(); advice != "" {
+		say(t.out, "In another terminal:  %s", advice)
+	}
 	if data != clientconfig.ExpandHome(defaultDataDir()) {
 		fmt.Fprintf(t.out, "In another terminal:  export TOOLYARD_DATA=%s\n", shellquote.Join(data))
 	}
 	fmt.Fprintf(t.out, `Sign in:              %s
-Add a server:         toolyard add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+Add a server:         mkdir -p ~/notes && toolyard add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
 `, signIn)
 	if config.Machine != nil {
 		fmt.Fprintln(t.out, "Add a repository:     toolyard project add PATH")

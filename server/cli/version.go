@@ -9,9 +9,11 @@ import (
 type versionCommand struct{}
 
 func (versionCommand) Run(t terminal) error {
-	_, err := fmt.Fprintln(t.out, "toolyard", buildVersion())
+	_, err := fmt.Fprintln(t.out, versionLine())
 	return err
 }
+
+func versionLine() string { return "toolyard " + buildVersion() }
 
 // buildVersion is the version that Go recorded from the repository's tags, if it recorded one.
 func buildVersion() string {

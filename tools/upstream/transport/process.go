@@ -37,12 +37,17 @@ var (
 	inheritedPrefixes = []string{"LC_", "XDG_"}
 )
 
+// Inherits reports whether a child gets the gateway's variable of this name.
+func Inherits(name string) bool {
+	hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+	return slices.Contains(inheritedNames, name) || slices.ContainsFunc(inheritedPrefixes, hasPrefix)
+}
+
 func (p Program) environment() []string {
 	values := map[string]string{}
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
-		hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
-		if slices.Contains(inheritedNames, name) || slices.ContainsFunc(inheritedPrefixes, hasPrefix) {
+		if Inherits(name) {
 			values[name] = value
 		}
 	}
