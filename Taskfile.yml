@@ -17,6 +17,10 @@ tasks:
     desc: Write docs/tools.md from the built-in tools' declarations
     cmd: go test ./tools/work -run Manual -update
 
+  breaking:
+    desc: Fail if the contract would break clients of the last release, or of BASE (task breaking BASE=main)
+    cmd: .ci/breaking {{shellQuote (.BASE | default "")}}
+
   lint:
     desc: Run go vet and golangci-lint on all code, tests included
     cmds:
@@ -34,6 +38,14 @@ tasks:
       - npm ci --ignore-scripts --prefer-offline --no-audit --no-fund
       # The test cache cannot see the sources of the binary that these tests build.
       - go test -tags e2e -count=1 . {{.CLI_ARGS}}
+
+  release:
+    desc: Build the last commit for this system into dist/, as an archive with a checksum
+    cmd: .ci/release
+
+  release-check:
+    desc: Run the README's commands with the release, and with go install in a fresh clone (needs Node 22 or later)
+    cmd: .ci/release-check
 
   faults:
     desc: Kill and restart things around the built binary (needs Node 22 or later, PostgreSQL's server and nginx)
