@@ -30,7 +30,7 @@ type serviceCommands struct {
 	Install   serviceInstallCommand   `cmd:"" help:"Start the gateway now and after each reboot. It takes serve's flags, and keeps this shell's settings."`
 	Status    serviceStatusCommand    `cmd:"" help:"Say whether the service is installed and answers."`
 	Uninstall serviceUninstallCommand `cmd:"" help:"Stop and remove the service. Its data stays."`
-	Start     serviceStartCommand     `cmd:"" hidden:"" help:"Become the gateway. The service manager runs this."`
+	Exec      serviceExecCommand      `cmd:"" hidden:"" help:"Become the gateway. The service manager runs this."`
 }
 
 type serviceInstallCommand struct{ serveCommand }
@@ -62,7 +62,7 @@ func (c *serviceInstallCommand) Run(ctx context.Context, t terminal, data dataDi
 		}
 	}
 	if err = c.rehearse(ctx, data); err == nil {
-		err = manager.Install(ctx, []string{program, "service", "start", path})
+		err = manager.Install(ctx, []string{program, "service", "exec", path})
 	}
 	if err == nil {
 		err = settings.write(path)
@@ -196,12 +196,12 @@ func isInstalled(manager autostart.Manager) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-type serviceStartCommand struct {
+type serviceExecCommand struct {
 	Settings string `arg:"" type:"path"`
 }
 
 // Run replaces the process, because the runtime reads some variables only when it starts.
-func (c *serviceStartCommand) Run(ctx context.Context) error {
+func (c *serviceExecCommand) Run(ctx context.Context) error {
 	settings, err := readPrivate[serviceSettings](c.Settings)
 	if err != nil {
 		return err
