@@ -27,7 +27,7 @@ type Gateway struct {
 }
 
 // StartGateway serves a data directory with the given toolyard binary, and returns once it answers.
-// Env adds to its environment.
+// Env adds to its environment. It is offline unless that says otherwise.
 func StartGateway(ctx context.Context, binary, data string, env ...string) (*Gateway, error) {
 	create := Command(ctx, binary, "key", "create", "--data", data, "--scopes", "mcp,manage")
 	create.Env = append(create.Env, env...)
@@ -37,8 +37,8 @@ func StartGateway(ctx context.Context, binary, data string, env ...string) (*Gat
 	}
 	server, err := Start(func(address string) *exec.Cmd {
 		// Only Stop ends it, so that its clients can leave first.
-		serve := Command(context.WithoutCancel(ctx), binary, "serve", "--offline", "--data", data, "--listen", address)
-		serve.Env = append(append(serve.Env, "TOOLYARD_RATE_LIMIT="+strconv.Itoa(rateLimit)), env...)
+		serve := Command(context.WithoutCancel(ctx), binary, "serve", "--data", data, "--listen", address)
+		serve.Env = append(append(serve.Env, "TOOLYARD_OFFLINE=true", "TOOLYARD_RATE_LIMIT="+strconv.Itoa(rateLimit)), env...)
 		return serve
 	})
 	if err != nil {
