@@ -96,21 +96,21 @@ func (m standIn) plistCommand() []string {
 }
 
 // lock takes the lock that the service holds through its output, which outlasts its exec and ends with it.
-func (m standIn) lock(flags int) (*os.File, error) {
-	log := must(os.OpenFile(m.path("service.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
-	return log, syscall.Flock(int(log.Fd()), syscall.LOCK_EX|flags)
+func (m standIn) lock(flags int) (log *os.File, got bool) {
+	log = must(os.OpenFile(m.path("service.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
+	return log, syscall.Flock(int(log.Fd()), syscall.LOCK_EX|flags) == nil
 }
 
 func (m standIn) running() bool {
-	log, err := m.lock(syscall.LOCK_NB)
+	log, got := m.lock(syscall.LOCK_NB)
 	defer log.Close()
-	return err != nil
+	return !got
 }
 
 func (m standIn) start(command []string) error {
-	log, err := m.lock(syscall.LOCK_NB)
+	log, got := m.lock(syscall.LOCK_NB)
 	defer log.Close()
-	if err != nil {
+	if !got {
 		return errors.New("it is loaded already")
 	}
 	service := exec.CommandContext(context.Background(), command[0], command[1:]...)
@@ -128,5 +128,6 @@ func (m standIn) signal() bool {
 
 func (m standIn) stop() {
 	m.signal()
-	_ = must(m.lock(0)).Close()
+	log, _ := m.lock(0)
+	_ = log.Close()
 }
