@@ -22,8 +22,10 @@ const (
 	Header = "Toolyard-Replica"
 	// Path starts the routes that only replicas call.
 	Path = "/replica/"
-	// CatchUpPath answers once a replica has caught up, and PingPath at once.
-	CatchUpPath, PingPath = Path + "catch-up", Path + "ping"
+	// CatchUpPath answers once a replica has caught up.
+	CatchUpPath = Path + "catch-up"
+	// PingPath answers at once.
+	PingPath = Path + "ping"
 
 	// passLife allows for clocks that differ.
 	passLife     = time.Minute
@@ -185,8 +187,11 @@ func (s *Set) Answers(ctx context.Context, replicaID string) bool {
 }
 
 // Settle waits, for a second at most, until the others have caught up. A client's next request then finds its
-// change wherever it lands. One that does not answer catches up by itself.
+// change wherever it lands. One that does not answer catches up by itself. It works on nil.
 func (s *Set) Settle(ctx context.Context) {
+	if s == nil {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, settleLimit)
 	defer cancel()
 	var all sync.WaitGroup
