@@ -87,6 +87,14 @@ var scenes = map[string]scene{
 		saves:  map[string]string{"json": "flag-order.json"},
 		prints: []string{`"flagged":true`},
 	},
+	"docs/configuration-file.md": {
+		given:  "mkdir apis; cp api.json apis/shop.yaml; export DOCS_URL=$REMOTE DOCS_TOKEN=docs SHOP_TOKEN=shop",
+		saves:  map[string]string{"yaml": "toolyard.yaml"},
+		prints: []string{"create compositions.order-total"},
+		then: func(t *testing.T, r *reader) {
+			wantText(t, r.run(r.shell, "the scene", "cat current.yaml"), "order-total")
+		},
+	},
 	"docs/credentials.md": {skip: []string{"toolyard secret set"}, prints: []string{"github"}},
 	"docs/directory.md":   {skip: []string{"toolyard add --from", "curl"}, prints: []string{"dbhub"}},
 	"docs/go-client.md": {

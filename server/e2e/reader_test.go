@@ -70,7 +70,7 @@ func newReader(t *testing.T, scene scene) *reader {
 	r.save("bin/gh", "#!/bin/sh\necho token")
 	r.save("bin/claude", "#!/bin/sh\n")
 	check(t, os.Symlink(r.binary(), filepath.Join(home, "bin", "toolyard")))
-	env := append(fence.Env(), "no_proxy=127.0.0.1", "HOME="+home, "PATH="+home+"/bin:"+os.Getenv("PATH"), "TOOLYARD_OFFLINE=true", "GITHUB_TOKEN=token", "API="+r.api)
+	env := append(fence.Env(), "no_proxy=127.0.0.1", "HOME="+home, "PATH="+home+"/bin:"+os.Getenv("PATH"), "TOOLYARD_OFFLINE=true", "GITHUB_TOKEN=token", "API="+r.api, "REMOTE="+r.remote)
 	if scene.compiles {
 		env = append(env, goVariables(t)...)
 	}
