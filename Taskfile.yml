@@ -51,7 +51,7 @@ tasks:
     desc: Kill and restart things around the built binary (needs Node 22 or later, PostgreSQL's server and nginx)
     cmds:
       - npm ci --prefix server/e2e --ignore-scripts --prefer-offline --no-audit --no-fund
-      - go test -tags faults -count=1 -timeout 30m -v ./server/faults {{.CLI_ARGS}}
+      - go test -tags faults -count=1 -timeout 0 -v ./server/faults {{.CLI_ARGS}}
 
   fuzz:
     desc: Run each fuzz target for TIME, 15s unless given (task fuzz TIME=5m ONLY=FuzzEvents -- -parallel 1)

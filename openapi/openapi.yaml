@@ -2022,9 +2022,24 @@ paths:
     get:
       operationId: getReadiness
       tags: [discovery]
-      summary: Whether the database answers too
+      summary: Whether the database answers too, and the gateway is not shutting down
       security: []
       responses: *probe
+  /metrics:
+    get:
+      operationId: getPrometheusMetrics
+      tags: [logs]
+      summary: This process's metrics, for an operator
+      security:
+        - bearerAuth: [metrics]
+        - apiKey: [metrics]
+      responses:
+        "200":
+          description: Prometheus's text format, version 0.0.4.
+          content:
+            text/plain:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
 
 components:
   securitySchemes:
@@ -2463,6 +2478,11 @@ components:
       description: Seconds that a call may go without a result or progress. The default is 120.
       minimum: 1
       maximum: 86400
+    MaxInFlight:
+      type: integer
+      description: Calls that it may have at once from each replica. More are refused with OVERLOADED. The default is 1024.
+      minimum: 1
+      maximum: 100000
     UpstreamClient:
       type: object
       description: >-
@@ -2508,6 +2528,7 @@ components:
         autoUpdate: {$ref: "#/components/schemas/AutoUpdate"}
         idleTimeout: {$ref: "#/components/schemas/IdleTimeout"}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+        maxInFlight: {$ref: "#/components/schemas/MaxInFlight"}
         publicOnly:
           type: boolean
           description: For a URL that a stranger wrote. It may lead to no private address, even if an operator sends it.
@@ -2536,6 +2557,7 @@ components:
         autoUpdate: {$ref: "#/components/schemas/AutoUpdate"}
         idleTimeout: {$ref: "#/components/schemas/IdleTimeout"}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+        maxInFlight: {$ref: "#/components/schemas/MaxInFlight"}
     Server:
       type: object
       description: >-
@@ -2543,7 +2565,7 @@ components:
         name or the URL's origin.
       required: [id, slug, userId, organizationId, name, transport, endpointUrl, command, args, headers, env, cwd,
         shared, roots, idleTimeout, callTimeout, status, cachedTools, problems, lastError, stderr, createdAt, updatedAt,
-        autoUpdate, waitingUpdates]
+        autoUpdate, waitingUpdates, maxInFlight]
       properties:
         id: {type: string}
         slug: {type: string, description: "Fixed at creation. On /mcp a tool is named <slug>__<tool>."}
@@ -2567,6 +2589,7 @@ components:
         waitingUpdates: {type: array, description: The ids of the updates that wait and that the caller may see., items: {type: string}}
         idleTimeout: {type: integer}
         callTimeout: {type: integer}
+        maxInFlight: {type: integer}
         oauth: {$ref: "#/components/schemas/UpstreamClient"}
         approval: {$ref: "#/components/schemas/ApprovalLevel"}
         approvalOverrides: {$ref: "#/components/schemas/ApprovalOverrides"}
@@ -3427,6 +3450,7 @@ components:
         operationIds: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
         allowWrites: {type: boolean, description: The same as `approval` none., x-go-type-skip-optional-pointer: true}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+        maxInFlight: {$ref: "#/components/schemas/MaxInFlight"}
         organizationId: {type: [string, "null"], maxLength: 200, description: Absent means personal., x-omitempty: true}
     IntegrationChange:
       type: object
@@ -3442,6 +3466,7 @@ components:
         endpoints: {$ref: "#/components/schemas/Endpoints"}
         approval: {$ref: "#/components/schemas/ApprovalLevel"}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+        maxInFlight: {$ref: "#/components/schemas/MaxInFlight"}
     IntegrationStatus:
       type: string
       description: ERROR while the last request could not reach the API. It starts CONNECTED, untried.
@@ -3449,7 +3474,7 @@ components:
     Integration:
       type: object
       description: A member who may not change it sees only the origins of its URLs, and no `authConfig` or `rawSpec`.
-      required: [id, slug, userId, organizationId, name, description, specUrl, baseUrl, authType, callTimeout,
+      required: [id, slug, userId, organizationId, name, description, specUrl, baseUrl, authType, callTimeout, maxInFlight,
         endpointCount, toolCount, approvalCount, status, lastError, createdAt, updatedAt]
       properties:
         id: {type: string}
@@ -3463,6 +3488,7 @@ components:
         authType: {$ref: "#/components/schemas/AuthType"}
         authConfig: {$ref: "#/components/schemas/AuthConfig"}
         callTimeout: {type: integer}
+        maxInFlight: {type: integer}
         endpointCount: {type: integer}
         toolCount: {type: integer, description: The enabled endpoints.}
         approvalCount: {type: integer, description: The enabled endpoints that require approval.}
@@ -3982,9 +4008,9 @@ components:
         name: {type: string, maxLength: 100, x-go-type-skip-optional-pointer: true}
         scopes:
           type: array
-          description: The default is mcp alone.
+          description: The default is mcp alone. Only an operator may ask for metrics.
           minItems: 1
-          items: {type: string, enum: [mcp, manage], x-go-type: string}
+          items: {type: string, enum: [mcp, manage, metrics], x-go-type: string}
           x-go-type-skip-optional-pointer: true
         organizationId: {type: string, maxLength: 200, description: The default is that of the caller's credential.}
         toolset: {type: string, minLength: 1, maxLength: 200, description: "The name or id of the only toolset that it may call, at any endpoint."}
@@ -4211,6 +4237,7 @@ components:
         autoUpdate: {$ref: "#/components/schemas/AutoUpdate"}
         idleTimeout: {$ref: "#/components/schemas/IdleTimeout"}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+        maxInFlight: {$ref: "#/components/schemas/MaxInFlight"}
         disconnected: {type: boolean, x-go-type-skip-optional-pointer: true}
     ConfiguredIntegration:
       type: object
@@ -4230,6 +4257,7 @@ components:
         approval: {$ref: "#/components/schemas/ApprovalLevel"}
         overrides: {type: object, description: By operationId., additionalProperties: {$ref: "#/components/schemas/EndpointOverride"}, x-go-type-skip-optional-pointer: true}
         callTimeout: {$ref: "#/components/schemas/CallTimeout"}
+        maxInFlight: {$ref: "#/components/schemas/MaxInFlight"}
         endpoints: {$ref: "#/components/schemas/Endpoints"}
     EndpointOverride:
       type: object

@@ -148,6 +148,6 @@ func (s *Server) forwardTo(c echo.Context, body []byte, token string) (forwarded
 	if err == nil || c.Request().Context().Err() != nil {
 		return forwarded, nil
 	}
-	s.config.Logger.Warn("a request was lost with another replica", "error", err)
+	s.config.Logger.WarnContext(contextOf(c), "a request was lost with another replica", "error", err)
 	return true, tools.Errorf(tools.CodeUpstream, "the replica that had this request has stopped").WithHint("It may have been carried out; look before repeating it.")
 }

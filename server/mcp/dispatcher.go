@@ -9,9 +9,11 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/telemetry"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -33,6 +35,7 @@ type Dispatcher struct {
 	end  context.CancelFunc
 	// sessions maps an id to the *session of each handshake client that was heard from lately.
 	sessions sync.Map
+	detached atomic.Int64
 }
 
 // NewDispatcher returns a dispatcher that runs until Close.
@@ -58,7 +61,9 @@ type Payload struct {
 // Exchange is one HTTP request to an MCP endpoint.
 type Exchange struct {
 	Request *http.Request
-	Caller  *tools.Caller
+	// Scope ties log lines and spans to the request.
+	Scope  telemetry.Request
+	Caller *tools.Caller
 	// SourceID is set at an endpoint that serves one source under its own names.
 	SourceID string
 	// SessionID and Version are from the headers. StreamID is from the query, in the HTTP+SSE transport.

@@ -174,6 +174,7 @@ func (p *proposal) proposeSettings(caller *tools.Caller, wanted api.ConfiguredIn
 	err = applyChange(caller, &p.record, api.IntegrationChange{
 		Name: cmp.Or(wanted.Name, &p.record.Slug), Description: &wanted.Description, BaseURL: optional.Of(base),
 		AuthType: &kind, AuthConfig: new(optional.Value(wanted.Auth)), CallTimeout: cmp.Or(wanted.CallTimeout, new(tools.DefaultCallSeconds)),
+		MaxInFlight: new(optional.Value(wanted.MaxInFlight)),
 	})
 	if err == nil && access.AuthType != string(kind) {
 		return tools.Invalid("auth", reconcile.NotStored)

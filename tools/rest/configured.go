@@ -50,6 +50,7 @@ func sideOf(record store.Integration, endpoints []api.Endpoint) reconcile.Side[a
 		Tags: record.Selection.Tags, OperationIds: record.Selection.OperationIDs, Overrides: overridesOf(record.Selection, endpoints),
 		Approval:    reconcile.Unless(levelOf(record.Selection), api.ApprovalLevelWrites),
 		CallTimeout: reconcile.Unless(record.CallSeconds, tools.DefaultCallSeconds),
+		MaxInFlight: reconcile.Unless(cmp.Or(record.Access.MaxInFlight, tools.DefaultMaxInFlight), tools.DefaultMaxInFlight),
 	}
 	masked := plain
 	if masked.BaseURL = maskURL(access.Base); access.Spec.URL != "" {

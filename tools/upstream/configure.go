@@ -57,6 +57,7 @@ func configured(caller *tools.Caller, record *store.Server, location store.Locat
 		AutoUpdate:        reconcile.Unless(record.AutoUpdate, record.OrganizationID == nil),
 		IdleTimeout:       reconcile.Unless(record.IdleSeconds, defaultIdleSeconds),
 		CallTimeout:       reconcile.Unless(record.CallSeconds, tools.DefaultCallSeconds),
+		MaxInFlight:       reconcile.Unless(maxInFlight(record), tools.DefaultMaxInFlight),
 	}
 	if len(location.Args) > 0 {
 		entry.Args = &location.Args
@@ -96,6 +97,7 @@ func conform(caller *tools.Caller, record *store.Server, wanted api.ConfiguredSe
 		Shared: &wanted.Shared, Roots: &wanted.Roots, AutoUpdate: cmp.Or(wanted.AutoUpdate, new(record.OrganizationID == nil)),
 		Approval: cmp.Or(wanted.Approval, new(defaultLevel(record))), ApprovalOverrides: new(optional.Value(wanted.ApprovalOverrides)),
 		IdleTimeout: cmp.Or(wanted.IdleTimeout, new(defaultIdleSeconds)), CallTimeout: cmp.Or(wanted.CallTimeout, new(tools.DefaultCallSeconds)),
+		MaxInFlight: new(optional.Value(wanted.MaxInFlight)),
 	})
 	if err != nil {
 		return err
@@ -140,7 +142,7 @@ func hiddenTexts(location store.Location, given, secrets []string) (hidden []str
 }
 
 // keepsRunning matches the fields that say nothing of how a server is reached.
-var keepsRunning = regexp.MustCompile(`^(name|approval|approvalOverrides|autoUpdate|disconnected)($|\.)`)
+var keepsRunning = regexp.MustCompile(`^(name|approval|approvalOverrides|autoUpdate|maxInFlight|disconnected)($|\.)`)
 
 // Plan says how a server comes to be as wanted.
 func (r *Registry) Plan(target reconcile.Target, wanted api.ConfiguredServer) (reconcile.Plan, error) {

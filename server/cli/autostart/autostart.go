@@ -17,7 +17,7 @@ import (
 )
 
 // StopLimit is how long the command has between SIGTERM and SIGKILL.
-const StopLimit = 30 * time.Second
+const StopLimit = 40 * time.Second
 
 // Manager controls the user's one Toolyard service.
 type Manager interface {
