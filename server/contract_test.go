@@ -102,6 +102,8 @@ func nearlyValid(t *rapid.T, schema *openapi3.Schema) any {
 		return "text"
 	case schema.Type.Includes("boolean"):
 		return true
+	case schema.Max != nil:
+		return min(5, *schema.Max)
 	}
 	return 5.0
 }
