@@ -58,7 +58,7 @@ func TestATerminalInheritsNoPasswordOfTheGateways(t *testing.T) {
 	password, _ := database.User.Password()
 	database.User = url.User(database.User.Username())
 	s.with("TOOLYARD_DATABASE="+database.String(), "PGPASSWORD="+password, "OTEL_EXPORTER_OTLP_HEADERS=key=hush", "PLAIN=kept").serve("--host")
-	project := parse[host.Project](t, s.ok("project", "add", s.repository("shop"), "--json"))
+	project := parse[host.Project](t, s.ok("project", "add", s.repository("work"), "--json"))
 	made := parse[host.CreatedWorkspace](t, s.ok("call", "workspaces_create", "name=fix", "projectId="+project.ID))
 	_, variables := s.agentClient().openShell(made.Workspace.ID)
 	contains(t, variables, "PLAIN=kept")
