@@ -103,6 +103,10 @@ tasks:
     desc: Time every page of the console with 25,000 tools and a million log rows
     cmd: go run ./server/bench/pages
 
+  bench-wide:
+    desc: Time each feature through MCP, REST and the command line, on small and large inputs (task bench-wide -- -h; needs npm)
+    cmd: go run ./server/bench/wide -documents "$(.ci/documents)" {{.CLI_ARGS}}
+
   corpus:
     desc: Import some 2,700 published OpenAPI documents and check their tools (needs npm; task corpus -- -h)
     cmd: go run ./server/corpus -documents "$(.ci/documents)" {{.CLI_ARGS}}

@@ -58,7 +58,7 @@ func run() error {
 	defer gateway.Stop()
 	sources, err := addSources(ctx, gateway, filepath.Join(dir, "mcpload"))
 	if err == nil {
-		err = fillLog(ctx, data, sources)
+		err = rig.FillLog(ctx, data, sources, 1_000_000)
 	}
 	if err != nil {
 		return err

@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -13,14 +11,11 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/server/bench/rig"
-	"github.com/toolyard-mcp/toolyard/store"
-	"github.com/toolyard-mcp/toolyard/tools"
 )
 
 const (
 	operations, servers, toolsPerServer = 22_000, 3, 1000
 	heldAndFiled                        = 50
-	rows, users                         = 1_000_000, 20
 )
 
 func largeDocument() string {
@@ -68,30 +63,4 @@ func (b browser) furnish(ctx context.Context) (draft string, err error) {
 		_, draft, err = b.send(ctx, http.MethodGet, draft, nil)
 	}
 	return draft, err
-}
-
-// fillLog spreads calls evenly over the last six days.
-func fillLog(ctx context.Context, data string, sources []string) (err error) {
-	db, err := store.Open(ctx, store.Config{Dir: data})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	const span, batch = 6 * 24 * time.Hour, 50_000
-	first, random := time.Now().Add(-span), rand.New(rand.NewPCG(1, 1))
-	for done := 0; err == nil && done < rows; done += batch {
-		calls, marks := make([]store.Call, batch), make([]store.Mark, batch)
-		for i := range calls {
-			start := first.Add(span / rows * time.Duration(done+i))
-			calls[i] = store.Call{
-				ID: store.CallID(start), UserID: "user_" + strconv.Itoa(random.IntN(users)), Via: "mcp", Action: "read", Tool: "echo", Outcome: tools.OutcomeOK,
-				SourceID: sources[random.IntN(len(sources))], StartedUs: start.UnixMicro(), DurationUs: int64(random.ExpFloat64() * 100_000),
-			}
-			if marks[i].ID = calls[i].ID; random.IntN(50) == 0 {
-				calls[i].Outcome = tools.OutcomeFailed
-			}
-		}
-		err = errors.Join(db.SaveCalls(ctx, calls), db.AppendJournal(ctx, marks))
-	}
-	return err
 }

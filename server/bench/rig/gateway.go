@@ -35,12 +35,7 @@ func StartGateway(ctx context.Context, binary, data string, env ...string) (*Gat
 	if err != nil {
 		return nil, err
 	}
-	server, err := Start(func(address string) *exec.Cmd {
-		// Only Stop ends it, so that its clients can leave first.
-		serve := Command(context.WithoutCancel(ctx), binary, "serve", "--data", data, "--listen", address)
-		serve.Env = append(append(serve.Env, "TOOLYARD_OFFLINE=true", "TOOLYARD_RATE_LIMIT="+strconv.Itoa(rateLimit)), env...)
-		return serve
-	})
+	server, err := Serve(ctx, binary, data, env...)
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +48,16 @@ func StartGateway(ctx context.Context, binary, data string, env ...string) (*Gat
 		return nil, errors.Join(err, errors.New(g.Stop()))
 	}
 	return g, nil
+}
+
+// Serve is StartGateway that makes no key, and returns as soon as the gateway listens.
+func Serve(ctx context.Context, binary, data string, env ...string) (*Server, error) {
+	return Start(func(address string) *exec.Cmd {
+		// Only Stop ends it, so that its clients can leave first.
+		serve := Command(context.WithoutCancel(ctx), binary, "serve", "--data", data, "--listen", address)
+		serve.Env = append(append(serve.Env, "TOOLYARD_OFFLINE=true", "TOOLYARD_RATE_LIMIT="+strconv.Itoa(rateLimit)), env...)
+		return serve
+	})
 }
 
 // HTTPClient returns a client that sends the gateway's key with every request.

@@ -93,7 +93,7 @@ func StartAt(address string, cmd *exec.Cmd) (*Server, error) {
 		select {
 		case <-s.exited:
 			return nil, errors.Join(fmt.Errorf("%s ended before it listened:\n%s", s.cmd, &s.output), s.exit)
-		case <-time.After(20 * time.Millisecond):
+		case <-time.After(2 * time.Millisecond):
 		}
 		if conn, err := net.Dial("tcp", address); err == nil {
 			conn.Close()
