@@ -264,6 +264,8 @@ paths:
       parameters:
         - {name: cursor, in: query, description: The nextCursor of the page before., schema: {type: string, maxLength: 200}}
         - {name: search, in: query, description: "Return the tools that best fit this text, best first, in place of a page.", schema: {type: string, minLength: 1, maxLength: 2000}}
+        - {name: source, in: query, description: "Only the tools of the server or REST API with this slug, or with `workflow`, the compositions.", schema: {type: string, minLength: 1, maxLength: 200}}
+        - {name: name, in: query, description: "Return only the tool that a call by this name reaches, or none.", schema: {type: string, minLength: 1, maxLength: 200}}
         - {name: limit, in: query, description: "How many a search returns. The default is 10, and above 50 counts as 50.", schema: {type: integer, minimum: 1}}
       responses:
         "200":
@@ -308,6 +310,7 @@ paths:
         - $ref: "#/components/parameters/OrganizationQuery"
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/All"
+        - {name: brief, in: query, description: Leave `cachedTools` empty., schema: {type: boolean}}
       responses:
         "200":
           description: The servers.
@@ -2565,7 +2568,7 @@ components:
         name or the URL's origin.
       required: [id, slug, userId, organizationId, name, transport, endpointUrl, command, args, headers, env, cwd,
         shared, roots, idleTimeout, callTimeout, status, cachedTools, problems, lastError, stderr, createdAt, updatedAt,
-        autoUpdate, waitingUpdates, maxInFlight]
+        autoUpdate, waitingUpdates, maxInFlight, toolCount, approvalCount]
       properties:
         id: {type: string}
         slug: {type: string, description: "Fixed at creation. On /mcp a tool is named <slug>__<tool>."}
@@ -2596,6 +2599,8 @@ components:
         status: {$ref: "#/components/schemas/ServerStatus"}
         setupUrl: {$ref: "#/components/schemas/SetupUrl"}
         cachedTools: {type: array, items: {$ref: "#/components/schemas/CachedTool"}}
+        toolCount: {type: integer, description: It leaves out the tool that only asks a user to connect.}
+        approvalCount: {type: integer, description: The tools that require approval.}
         problems: {type: array, items: {$ref: "#/components/schemas/ListProblem"}}
         lastError: {type: [string, "null"]}
         stderr: {type: array, description: The last lines that the caller's child wrote there., items: {type: string}}
@@ -4402,6 +4407,7 @@ components:
         readOnly: {type: boolean, description: Leave out every tool that does not declare readOnlyHint.}
         mode: {$ref: "#/components/schemas/ToolsetMode"}
         tools: {type: array, description: The names of the tools that the caller has in it now., items: {type: string}}
+        idlePatterns: {type: array, description: "The patterns that match no tool, even of a disconnected server. A list of toolsets leaves them out.", items: {type: string}, x-go-type-skip-optional-pointer: true}
         createdAt: {type: string, format: date-time}
         updatedAt: {type: string, format: date-time}
     ToolsetReply:

@@ -41,7 +41,7 @@ func filterOf(organizationHeader, organizationID *string, all *bool, limit *int)
 // ListServers lists servers.
 func (s *Server) ListServers(ctx context.Context, request stubs.ListServersRequestObject) (stubs.ListServersResponseObject, error) {
 	params := request.Params
-	servers, err := s.servers.List(callerOf(ctx), filterOf(params.XOrganizationID, params.OrganizationID, params.All, params.Limit))
+	servers, err := s.servers.List(callerOf(ctx), filterOf(params.XOrganizationID, params.OrganizationID, params.All, params.Limit), optional.Value(params.Brief))
 	return stubs.ListServers200JSONResponse{Success: true, Data: servers}, err
 }
 

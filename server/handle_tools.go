@@ -20,6 +20,10 @@ func (s *Server) ListTools(ctx context.Context, request stubs.ListToolsRequestOb
 	if err != nil {
 		return nil, err
 	}
+	if name := request.Params.Name; name != nil {
+		return writeData(&wire.Buffer{Bytes: view.Named(*name)}, nil), nil
+	}
+	view = view.Only(optional.Value(request.Params.Source))
 	if query := request.Params.Search; query != nil {
 		return writeData(&wire.Buffer{Bytes: view.Search(*query, cmp.Or(optional.Value(request.Params.Limit), defaultSearchLimit))}, nil), nil
 	}

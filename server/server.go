@@ -137,11 +137,9 @@ var sharedContract = sync.OnceValues(openapi.Load)
 // New loads the stored sources and returns a gateway that is ready to serve. Serve ends it.
 func New(ctx context.Context, config Config) (*Server, error) {
 	config.Logger = telemetry.WithRequestIDs(cmp.Or(config.Logger, slog.New(slog.DiscardHandler)))
-	contract, err := sharedContract()
-	if err != nil {
-		return nil, err
-	}
+	go sharedContract() //nolint:errcheck // It loads beside the sources, and is asked for again.
 	catalog := new(tools.Catalog)
+	var err error
 	catalog.Replicas, err = replica.Join(ctx, replica.Config{Store: config.Store, Logger: config.Logger, Address: cmp.Or(config.ReplicaURL, config.URL), Lease: config.ReplicaLease})
 	if err != nil {
 		return nil, err
@@ -177,7 +175,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		})
 	}
 	if err == nil {
-		err = s.openAccounts(ctx, contract)
+		err = s.openAccounts(ctx)
 	}
 	if err == nil {
 		s.integrations, err = rest.Open(ctx, rest.Config{Store: config.Store, Catalog: s.catalog, Gate: s.gate, Egress: s.egress, Vault: s.vault})
@@ -197,8 +195,12 @@ func New(ctx context.Context, config Config) (*Server, error) {
 			Logger: config.Logger, Origin: config.URL.String(), ClientInfo: identity, Providers: s.directory.Providers(),
 		})
 	}
+	var contract *openapi3.T
 	if err == nil {
-		if err = s.followReplicas(ctx); err != nil {
+		if contract, err = sharedContract(); err == nil {
+			err = s.followReplicas(ctx)
+		}
+		if err != nil {
 			catalog.Replicas.StopFollowing()
 			s.servers.Close()
 		}
@@ -219,7 +221,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) openAccounts(ctx context.Context, contract *openapi3.T) (err error) {
+func (s *Server) openAccounts(ctx context.Context) (err error) {
 	config := s.config
 	var provider *auth.Provider
 	if id := config.Provider.OrganizationID; id != "" {
@@ -247,10 +249,12 @@ func (s *Server) openAccounts(ctx context.Context, contract *openapi3.T) (err er
 			return errors.Join(s.work.Hosts.Reload(ctx), s.servers.Distrust(ctx, userID), s.integrations.Distrust(ctx, userID))
 		},
 	})
-	metadata := contract.Components.Schemas["ClientMetadata"].Value
 	s.oauth = oauth.New(oauth.Config{
 		Store: config.Store, Authenticator: s.auth, Catalog: s.catalog, Egress: s.egress, Issuer: config.URL, RefreshGrace: config.RefreshGrace,
-		CheckMetadata: func(document []byte) error { return validate.JSON(document, metadata) },
+		CheckMetadata: func(document []byte) error {
+			contract, _ := sharedContract() // New has checked it.
+			return validate.JSON(document, contract.Components.Schemas["ClientMetadata"].Value)
+		},
 	})
 	return nil
 }
@@ -296,6 +300,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	background.Go(func() { s.limiter.Tell(ctx) })
 	background.Go(func() { s.work.Schedule(ctx) })
 	background.Go(func() { s.traffic.Run(ctx, s.config.Logger) })
+	background.Go(func() { s.warm(ctx) })
 	s.compositions.Resume()
 	web := &http.Server{
 		Handler: s.echo, ConnState: idle.track, MaxHeaderBytes: 128 << 10,

@@ -1,12 +1,10 @@
 package store
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
-	"errors"
 	"fmt"
-	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -68,7 +66,7 @@ type Selection struct {
 // Part names one of an integration's large values.
 type Part string
 
-// The parts. Both are JSON.
+// The parts. Each is one or more pieces of JSON, which can be unpacked apart.
 const (
 	PartEndpoints Part = "endpoints"
 	PartDocument  Part = "document"
@@ -87,40 +85,60 @@ type integrationPart struct {
 	Gzipped       []byte
 }
 
+// piece names one of a part's rows. The first has the part's name, and the others sort after it.
+func (p Part) piece(number int) Part {
+	if number == 0 {
+		return p
+	}
+	return Part(fmt.Sprintf("%s%07d", p, number))
+}
+
+func ofPart(db *gorm.DB, id string, name Part) *gorm.DB {
+	return db.Where("integration_id = ? AND name LIKE ?", id, name+"%")
+}
+
 func accessPurpose(integrationID string) string { return "integration access " + integrationID }
 
-// SaveIntegration stores an integration and replaces the given parts, all or nothing. Parts are compressed
-// first, so that the transaction is short and write calls, which wait for the database, keep flowing.
-func (s *Store) SaveIntegration(ctx context.Context, integration Integration, parts map[Part]func(io.Writer) error) error {
+// SaveIntegration stores an integration and replaces the given parts, all or nothing.
+func (s *Store) SaveIntegration(ctx context.Context, integration Integration, parts map[Part][]Packed) error {
 	access, err := json.Marshal(integration.Access)
 	if err != nil {
 		return err
 	}
 	var rows []integrationPart
-	for name, write := range parts {
-		var packed bytes.Buffer
-		packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // The level is valid.
-		if err := errors.Join(write(packer), packer.Close()); err != nil {
-			return err
+	for name, pieces := range parts {
+		for number, piece := range pieces {
+			rows = append(rows, integrationPart{integration.ID, name.piece(number), piece})
 		}
-		rows = append(rows, integrationPart{integration.ID, name, packed.Bytes()})
 	}
 	return s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
 		err := tx.Save(&integrationRow{integration, s.Sealer.Seal(access, accessPurpose(integration.ID))}).Error
+		for name := range parts {
+			if err == nil {
+				err = ofPart(tx, integration.ID, name).Delete(&integrationPart{}).Error
+			}
+		}
 		if err != nil || rows == nil {
 			return err
 		}
-		return tx.Save(rows).Error
+		return tx.CreateInBatches(rows, 1000).Error
 	})
 }
 
-// IntegrationPart returns a reader of a part, or ErrNotFound.
-func (s *Store) IntegrationPart(ctx context.Context, id string, name Part) (io.Reader, error) {
-	var part integrationPart
-	if err := s.db.WithContext(ctx).Take(&part, "integration_id = ? AND name = ?", id, name).Error; err != nil {
+// IntegrationPart returns the pieces of a part in order, or ErrNotFound.
+func (s *Store) IntegrationPart(ctx context.Context, id string, name Part) ([]Packed, error) {
+	var rows []integrationPart
+	if err := ofPart(s.db.WithContext(ctx), id, name).Find(&rows).Error; err != nil {
 		return nil, err
+	} else if len(rows) == 0 {
+		return nil, ErrNotFound
 	}
-	return gzip.NewReader(bytes.NewReader(part.Gzipped))
+	slices.SortFunc(rows, func(a, b integrationPart) int { return strings.Compare(string(a.Name), string(b.Name)) })
+	pieces := make([]Packed, len(rows))
+	for i, row := range rows {
+		pieces[i] = row.Gzipped
+	}
+	return pieces, nil
 }
 
 // DeleteIntegration removes an integration and its parts.

@@ -78,7 +78,7 @@ func sampled(t *testing.T, config Config) *Store {
 		s.SaveServer(ctx, sampleServer),
 		s.SaveConnection(ctx, sampleConnection),
 		s.SaveReview(ctx, Review{"server", "user", []byte("accepted")}, sampleUpdate),
-		s.SaveIntegration(ctx, sampleAPI, map[Part]func(io.Writer) error{PartDocument: func(w io.Writer) error { return errorOf(io.WriteString(w, "document")) }}),
+		s.SaveIntegration(ctx, sampleAPI, map[Part][]Packed{PartDocument: {Packed("document")}}),
 		s.SaveCalls(ctx, []Call{sampleCall}),
 		s.AppendJournal(ctx, []Mark{{ID: sampleCall.ID}}),
 		s.CreateTasks(ctx, &Task{
@@ -144,12 +144,12 @@ func wantSample(t *testing.T, s *Store) {
 	same(t, grant.RefreshedAt, &sampleTime)
 	same(t, must(s.Servers(ctx)), []Server{sampleServer})
 	same(t, must(s.Connections(ctx)), []Connection{sampleConnection})
-	reviews, _, err := s.Reviews(ctx, "server")
+	reviews, _, err := must(s.Reviews(ctx, "server"))["server"].Open()
 	check(t, err)
 	same(t, reviews, []Review{{"server", "user", []byte("accepted")}})
 	same(t, must(s.Updates(ctx, UpdateQuery{ServerIDs: []string{"server"}, UserID: "user", Limit: 2})), []Update{sampleUpdate})
 	same(t, must(s.Integrations(ctx)), []Integration{sampleAPI})
-	same(t, must(io.ReadAll(must(s.IntegrationPart(ctx, "api", PartDocument)))), []byte("document"))
+	same(t, must(must(s.IntegrationPart(ctx, "api", PartDocument))[0].Unpack()), []byte("document"))
 	same(t, must(s.CallsByID(ctx, CallFilter{Tool: oddText}, []int64{sampleCall.ID})), []Call{sampleCall})
 	marks, _, err := s.JournalAfter(ctx, 0)
 	check(t, err)

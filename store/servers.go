@@ -29,7 +29,7 @@ type Server struct {
 	Enabled bool
 	// Failing is set while the server cannot be reached, so that a restart does not show it as healthy.
 	Failing bool
-	// Listing is what the server last said that it offers, as JSON.
+	// Listing is what the server last said that it offers, as Packed JSON.
 	Listing   []byte
 	CreatedAt time.Time
 	UpdatedAt time.Time `gorm:"autoUpdateTime:false"`

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -62,7 +63,7 @@ func ofList(tx *gorm.DB, serverID, userID string) *gorm.DB {
 // SaveReview stores a list's accepted tools, and some updates in place of the one that waited.
 func (s *Store) SaveReview(ctx context.Context, review Review, updates ...Update) error {
 	row := reviewRow{ServerID: review.ServerID, UserID: review.UserID}
-	row.Sealed = s.Sealer.Seal(review.Accepted, row.purpose())
+	row.Sealed = s.Sealer.Seal(Pack(review.Accepted, 0), row.purpose())
 	return s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
 		if err := tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&row).Error; err != nil {
 			return err
@@ -106,20 +107,47 @@ func (s *Store) DeleteReview(ctx context.Context, serverID, userID string) error
 	})
 }
 
-// Reviews returns the accepted tools of each of a server's lists, and the updates that wait.
-func (s *Store) Reviews(ctx context.Context, serverID string) (reviews []Review, waiting []Update, err error) {
-	var rows []reviewRow
-	if err := s.db.WithContext(ctx).Find(&rows, "server_id = ?", serverID).Error; err != nil {
-		return nil, nil, err
+// SealedReviews is the reviews of one server, and its updates that wait. The zero value has none.
+type SealedReviews struct {
+	sealer  *Sealer
+	reviews []reviewRow
+	waiting []updateRow
+}
+
+// Reviews returns those of every server, or of the servers with some ids, by id.
+func (s *Store) Reviews(ctx context.Context, serverIDs ...string) (map[string]SealedReviews, error) {
+	db := s.db.WithContext(ctx)
+	if serverIDs != nil {
+		db = db.Where("server_id IN ?", serverIDs).Session(&gorm.Session{})
 	}
-	for _, row := range rows {
-		accepted, err := s.Sealer.Open(row.Sealed, row.purpose())
+	var reviews []reviewRow
+	var waiting []updateRow
+	if err := errors.Join(db.Find(&reviews).Error, db.Find(&waiting, "applied_at IS NULL").Error); err != nil {
+		return nil, err
+	}
+	byServer := map[string]SealedReviews{}
+	for _, row := range reviews {
+		byServer[row.ServerID] = SealedReviews{sealer: s.Sealer, reviews: append(byServer[row.ServerID].reviews, row)}
+	}
+	for _, row := range waiting {
+		byServer[row.ServerID] = SealedReviews{s.Sealer, byServer[row.ServerID].reviews, append(byServer[row.ServerID].waiting, row)}
+	}
+	return byServer, nil
+}
+
+// Open returns the accepted tools of each of the server's lists, and the updates that wait.
+func (r SealedReviews) Open() (reviews []Review, waiting []Update, err error) {
+	for _, row := range r.reviews {
+		accepted, err := r.sealer.Open(row.Sealed, row.purpose())
+		if err == nil {
+			accepted, err = Packed(accepted).Unpack()
+		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("read the accepted tools: %w", err)
 		}
 		reviews = append(reviews, Review{row.ServerID, row.UserID, accepted})
 	}
-	waiting, err = s.findUpdates(s.db.WithContext(ctx).Where("server_id = ? AND applied_at IS NULL", serverID))
+	waiting, err = openUpdates(r.sealer, r.waiting)
 	return reviews, waiting, err
 }
 
@@ -142,18 +170,18 @@ func (s *Store) Updates(ctx context.Context, query UpdateQuery) ([]Update, error
 	if query.Applied != nil {
 		db = db.Where("(applied_at IS NOT NULL) = ?", *query.Applied)
 	}
-	return s.findUpdates(db.Order("applied_at IS NOT NULL, applied_at DESC, detected_at DESC").Limit(query.Limit))
-}
-
-func (s *Store) findUpdates(query *gorm.DB) ([]Update, error) {
 	var rows []updateRow
-	if err := query.Find(&rows).Error; err != nil {
+	if err := db.Order("applied_at IS NOT NULL, applied_at DESC, detected_at DESC").Limit(query.Limit).Find(&rows).Error; err != nil {
 		return nil, err
 	}
+	return openUpdates(s.Sealer, rows)
+}
+
+func openUpdates(sealer *Sealer, rows []updateRow) ([]Update, error) {
 	updates := make([]Update, len(rows))
 	for i, row := range rows {
 		var err error
-		if row.Changes, err = s.Sealer.Open(row.Sealed, updatePurpose(row.ID)); err != nil {
+		if row.Changes, err = sealer.Open(row.Sealed, updatePurpose(row.ID)); err != nil {
 			return nil, fmt.Errorf("read update %s: %w", row.ID, err)
 		}
 		updates[i] = row.Update

@@ -18,20 +18,24 @@ type Entry struct {
 	Source   Source
 	// Connected is false for a source that is known but offers nothing now.
 	Connected bool
-	Listing   *Listing
+	// Listing is nil if Stored is set.
+	Listing *Listing
+	Stored  Stored
 	// Approval says which tools need it, beside those that say so themselves.
 	Approval store.ApprovalRules
 	// Settings stands for where calls go. Approvals lapse when it changes. It may hold secrets.
 	Settings string
 	// MaxInFlight bounds the calls that an upstream has at once. It is zero for any other source.
 	MaxInFlight int
-	// UserListings replace Listing for users whose own child has changed its lists.
+	// UserListings replace Listing for users whose own child has changed its lists. With Stored, only the keys count.
 	UserListings map[string]*Listing
 }
 
 // ListingFor returns the lists as one user sees them.
 func (e *Entry) ListingFor(userID string) *Listing {
-	if own := e.UserListings[userID]; own != nil {
+	if e.Stored != nil {
+		return e.Stored.ListingFor(userID)
+	} else if own := e.UserListings[userID]; own != nil {
 		return own
 	}
 	return e.Listing
@@ -61,6 +65,26 @@ type snapshot struct {
 	toolsets []*Toolset
 	// views caches what each caller sees, by viewKey.
 	views sync.Map
+	// particular holds the owners of entries, and the users who have lists of their own. Use viewer.
+	particular map[string]bool
+	finding    sync.Once
+}
+
+// viewer returns a user's id, or "" if they see just what the other members of their organization do.
+func (s *snapshot) viewer(userID string) string {
+	s.finding.Do(func() {
+		s.particular = map[string]bool{}
+		for _, entry := range s.entries {
+			s.particular[string(entry.Owner)] = true
+			for user := range entry.UserListings {
+				s.particular[user] = true
+			}
+		}
+	})
+	if !s.particular[userID] {
+		return ""
+	}
+	return userID
 }
 
 type viewKey struct {
@@ -160,7 +184,10 @@ func (c *Catalog) Watch(caller *Caller, sourceID string, changed func(KindSet)) 
 // under its own names. For a confined caller it is their toolset, and they have no view of one source.
 func (c *Catalog) View(caller *Caller, sourceID string) (*View, error) {
 	current := c.snapshot()
-	key := viewKey{user: caller.UserID, organization: caller.OrganizationID, source: sourceID, toolset: caller.ToolsetID}
+	key := viewKey{user: current.viewer(caller.UserID), source: sourceID, toolset: caller.ToolsetID}
+	if caller.Calls(Owner(caller.OrganizationID)) {
+		key.organization = caller.OrganizationID
+	}
 	if sourceID != "" && sourceID != SearchID && sourceID != Workflows {
 		entry := current.entries[sourceID]
 		if entry == nil || !caller.Calls(entry.Owner) || caller.ToolsetID != "" {
@@ -214,11 +241,11 @@ func (c *Catalog) sourcesView(current *snapshot, caller *Caller, key viewKey) *V
 	view := &View{single: key.source != "", bySlug: map[string]Listed{}}
 	if key.builtin != nil {
 		// A tool that is not shown is still found, so that it can say what it lacks.
-		view.Sources, view.bySlug[""] = []Listed{{c.Builtin, key.builtin}}, Listed{c.Builtin, c.Builtin.Listing}
+		view.Sources, view.bySlug[""] = []Listed{{Entry: c.Builtin, listing: key.builtin}}, Listed{Entry: c.Builtin}
 	}
 	for _, entry := range current.entries {
 		if caller.Calls(entry.Owner) && (key.source == "" || key.source == entry.ID) {
-			view.add(Listed{entry, entry.ListingFor(caller.UserID)})
+			view.add(Listed{Entry: entry, user: key.user})
 		}
 	}
 	return view.finish()

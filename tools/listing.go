@@ -79,6 +79,8 @@ type Item struct {
 	// encoded is the entry as /mcp usually lists it, for clients of each era. Its key ends at afterKey.
 	encoded  [2][]byte
 	afterKey int
+	// warning names what was dropped, or what some clients refuse.
+	warning string
 }
 
 // Tool is what the gate and the transports need to know of a tool.
@@ -137,6 +139,8 @@ type Listing struct {
 	size [len(Kinds)]int
 	// unreviewed is the listing that Reviewed made this one from, or nil.
 	unreviewed *Listing
+	// damage is why the stored lists could not be read, if so.
+	damage error
 
 	lists    joinedLists
 	indexing sync.Once
@@ -155,7 +159,11 @@ func NewListing(slug string, offer Offer) *Listing {
 		}
 		for position, entry := range entries {
 			definition := wire.AsObject(entry)
-			if _, err := l.Add(slug, Kind(kind), definition); err != nil {
+			item, err := NewItem(slug, Kind(kind), definition)
+			if err == nil {
+				err = l.Add(Kind(kind), item)
+			}
+			if err != nil {
 				name := cmp.Or(definition.Text(Kinds[kind].Key), fmt.Sprintf("%s[%d]", Kinds[kind].Member, position))
 				l.Problems = append(l.Problems, api.ListProblem{Name: name, Reason: err.Error(), LeftOut: true})
 			}
@@ -174,8 +182,8 @@ func (l *Listing) orFallback(kind Kind, found *Item) *Item {
 	return found
 }
 
-// Add checks an entry and lists a copy of it. It is for building a listing that is not yet published.
-func (l *Listing) Add(slug string, kind Kind, definition wire.Object) (*Item, error) {
+// NewItem checks an entry and encodes a copy of it.
+func NewItem(slug string, kind Kind, definition wire.Object) (*Item, error) {
 	definition, err := checkDefinition(kind, definition)
 	if err != nil {
 		return nil, err
@@ -184,16 +192,10 @@ func (l *Listing) Add(slug string, kind Kind, definition wire.Object) (*Item, er
 	if kind <= Prompts {
 		item.Public = PublicName(slug, item.Key)
 	}
-	if l.byKey[kind][item.Key] != nil || kind <= Prompts && l.byPublic[kind][item.Public] != nil {
-		return nil, errors.New("an earlier entry has the same name")
-	}
 	definition = definition.Without(Kinds[kind].Key)
 	if kind == Tools {
-		var warning string
-		if item.Tool, definition, warning, err = checkTool(item.Key, definition); err != nil {
+		if item.Tool, definition, item.warning, err = checkTool(item.Key, definition); err != nil {
 			return nil, err
-		} else if warning != "" {
-			l.Problems = append(l.Problems, api.ListProblem{Name: item.Key, Reason: warning})
 		}
 	}
 	item.encoded[wire.Stateless] = item.encode(kind, definition)
@@ -202,8 +204,18 @@ func (l *Listing) Add(slug string, kind Kind, definition wire.Object) (*Item, er
 	if output := definition.Object("outputSchema"); output != nil && output.Text("type") != "object" {
 		item.encoded[wire.Handshake] = item.encode(kind, definition.Without("outputSchema"))
 	}
-	l.index(kind, item)
 	return item, nil
+}
+
+// Add lists an entry. It is for building a listing that is not yet published.
+func (l *Listing) Add(kind Kind, item *Item) error {
+	if l.byKey[kind][item.Key] != nil || kind <= Prompts && l.byPublic[kind][item.Public] != nil {
+		return errors.New("an earlier entry has the same name")
+	} else if item.warning != "" {
+		l.Problems = append(l.Problems, api.ListProblem{Name: item.Key, Reason: item.warning})
+	}
+	l.index(kind, item)
+	return nil
 }
 
 func (l *Listing) index(kind Kind, item *Item) {

@@ -28,7 +28,7 @@ func (r Resource) Public(uri string) string {
 func (v *View) findCollisions() map[string]bool {
 	owners, collisions := map[string]*Entry{}, map[string]bool{}
 	for _, source := range v.Sources {
-		for _, item := range slices.Concat(source.Listing.Items[Resources], source.Listing.Items[Templates]) {
+		for _, item := range slices.Concat(source.Listing().Items[Resources], source.Listing().Items[Templates]) {
 			if owner := owners[item.Key]; owner != nil && owner != source.Entry || strings.HasPrefix(item.Key, qualifiedScheme) {
 				collisions[item.Key] = true
 			}
@@ -55,7 +55,7 @@ func (v *View) FindResource(uri string) (Resource, error) {
 		var forms []string
 		var claimant *Entry
 		for _, source := range v.Sources {
-			if claims(source.Listing, uri) {
+			if claims(source.Listing(), uri) {
 				claimant, forms = source.Entry, append(forms, qualifyURI(source.Entry.Slug, uri))
 			}
 		}

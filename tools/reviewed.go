@@ -40,6 +40,9 @@ func (l *Listing) MissingTool(key string) *Error { return l.missing(Tools, key, 
 
 // missing explains a name that the listing lacks, which is the source's own or else the one on /mcp.
 func (l *Listing) missing(kind Kind, name string, isOwnName bool) *Error {
+	if l.damage != nil {
+		return Errorf(CodeInternal, "%v", l.damage)
+	}
 	offered := l.Unreviewed().byPublic[Tools]
 	if isOwnName {
 		offered = l.Unreviewed().byKey[Tools]

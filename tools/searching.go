@@ -37,7 +37,7 @@ var searchListing = sync.OnceValue(func() *Listing {
 // searchOver returns the view that has two tools in the place of another's.
 func searchOver(behind *View) *View {
 	view := &View{bySlug: map[string]Listed{}, behind: behind, about: behind.about}
-	view.add(Listed{&Entry{ID: SearchID, Owner: Everyone, Source: searcher{behind}, Connected: true, Listing: searchListing()}, searchListing()})
+	view.add(Listed{Entry: &Entry{ID: SearchID, Owner: Everyone, Source: searcher{behind}, Connected: true, Listing: searchListing()}})
 	return view.finish()
 }
 

@@ -74,6 +74,28 @@ func (t *Toolset) Permits(entry *Entry, tool *Tool) bool {
 	return t.permits(tool, namesOf(entry, tool, PublicName(entry.Slug, tool.Name)))
 }
 
+// mayReach is false if every pattern starts in a way that rules a source out. It spares building that source's list.
+func mayReach(patterns []toolPattern, slug string) bool {
+	return slices.ContainsFunc(patterns, func(p toolPattern) bool {
+		return strings.HasPrefix(p.parts[0], slug) || strings.HasPrefix(slug, p.parts[0])
+	})
+}
+
+// idlePatterns returns those that match no tool of a view, not even one of a disconnected source.
+func (t *Toolset) idlePatterns(whole *View) []string {
+	idle := slices.Concat(t.include, t.exclude)
+	for slug, source := range whole.bySlug {
+		if !mayReach(idle, slug) {
+			continue
+		}
+		for _, item := range source.Listing().Items[Tools] {
+			names := namesOf(source.Entry, item.Tool, item.Public)
+			idle = slices.DeleteFunc(idle, names.fit)
+		}
+	}
+	return Map(idle, func(p toolPattern) string { return p.text })
+}
+
 // narrow returns the tools of a listing that are in the set, as the set shows them.
 func (t *Toolset) narrow(entry *Entry, whole *Listing) *Listing {
 	l := NewListing(entry.Slug, Offer{})
@@ -123,18 +145,21 @@ type narrowing struct {
 func confine(whole *View, toolset *Toolset) *View {
 	view := &View{bySlug: map[string]Listed{}, aliased: map[string]Listed{}, about: toolset.Rules.Description}
 	for _, source := range whole.Sources {
-		kept, _ := source.Listing.narrowed.Load(toolset.ID)
+		if !mayReach(toolset.include, source.Entry.Slug) {
+			continue
+		}
+		kept, _ := source.Listing().narrowed.Load(toolset.ID)
 		narrowed, _ := kept.(narrowing)
 		if !narrowed.asOf.Equal(toolset.UpdatedAt) || narrowed.listing == nil {
-			narrowed = narrowing{toolset.UpdatedAt, toolset.narrow(source.Entry, source.Listing)}
-			source.Listing.narrowed.Store(toolset.ID, narrowed)
+			narrowed = narrowing{toolset.UpdatedAt, toolset.narrow(source.Entry, source.Listing())}
+			source.Listing().narrowed.Store(toolset.ID, narrowed)
 		}
-		if source.Listing = narrowed.listing; len(source.Listing.Unreviewed().Items[Tools]) == 0 {
+		if source.listing = narrowed.listing; len(source.Listing().Unreviewed().Items[Tools]) == 0 {
 			continue
 		}
 		view.add(source)
 		for _, alias := range toolset.Rules.Aliases {
-			if source.Listing.byPublic[Tools][alias] != nil {
+			if source.Listing().byPublic[Tools][alias] != nil {
 				view.aliased[alias] = source
 			}
 		}

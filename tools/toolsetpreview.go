@@ -23,8 +23,8 @@ func (s *Size) add(item *Item) {
 // Size returns that of all the view's tools.
 func (v *View) Size() (size Size) {
 	for _, source := range v.Sources {
-		size.Tools += len(source.Listing.Items[Tools])
-		size.Bytes += source.Listing.size[Tools]
+		size.Tools += len(source.Listing().Items[Tools])
+		size.Bytes += source.Listing().size[Tools]
 	}
 	return size
 }
@@ -50,11 +50,10 @@ func (t Toolsets) Preview(caller *Caller, organizationID string, rules api.Tools
 		return preview, err
 	}
 	set := NewToolset(draft.Toolset)
-	idle, chosen := slices.Concat(set.include, set.exclude), map[string]bool{}
+	chosen := map[string]bool{}
 	for _, source := range whole.Sources {
-		for _, item := range source.Listing.Items[Tools] {
-			names := namesOf(source.Entry, item.Tool, item.Public)
-			if idle = slices.DeleteFunc(idle, names.fit); !set.permits(item.Tool, names) {
+		for _, item := range source.Listing().Items[Tools] {
+			if !set.permits(item.Tool, namesOf(source.Entry, item.Tool, item.Public)) {
 				continue
 			}
 			shown := set.show(item)
@@ -74,7 +73,7 @@ func (t Toolsets) Preview(caller *Caller, organizationID string, rules api.Tools
 		}
 	}
 	slices.Sort(preview.Strays)
-	preview.Strays, preview.Idle = slices.Compact(preview.Strays), Map(idle, func(p toolPattern) string { return p.text })
+	preview.Strays, preview.Idle = slices.Compact(preview.Strays), set.idlePatterns(whole)
 	preview.Listed, preview.All = preview.Chosen, whole.Size()
 	if set.Rules.Search {
 		preview.Listed = searchOver(whole).Size()

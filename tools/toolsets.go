@@ -72,7 +72,7 @@ func (t Toolsets) present(caller *Caller, set *Toolset) api.Toolset {
 	}
 	if view, err := t.Catalog.View(caller.within(optional.Value(set.OrganizationID), set.ID), ""); err == nil {
 		for _, source := range view.Sources {
-			shown.Tools = append(shown.Tools, Map(source.Listing.Items[Tools], func(item *Item) string { return item.Public })...)
+			shown.Tools = append(shown.Tools, Map(source.Listing().Items[Tools], func(item *Item) string { return item.Public })...)
 		}
 	}
 	return shown
@@ -102,13 +102,18 @@ func (t Toolsets) find(caller *Caller, id string, toChange bool) (*Toolset, erro
 	}
 }
 
-// Get returns one.
+// Get returns one, with its idle patterns.
 func (t Toolsets) Get(caller *Caller, id string) (api.Toolset, error) {
 	set, err := t.find(caller, id, false)
 	if err != nil {
 		return api.Toolset{}, err
 	}
-	return t.present(caller, set), nil
+	shown := t.present(caller, set)
+	whole, err := t.Catalog.View(caller.within(optional.Value(set.OrganizationID), ""), "")
+	if err == nil {
+		shown.IdlePatterns = set.idlePatterns(whole)
+	}
+	return shown, err
 }
 
 // Create makes one, under a name that no one who can reach it knows another by.

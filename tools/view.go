@@ -17,12 +17,6 @@ const (
 	pageBytes = 8 << 20
 )
 
-// Listed is a source with its lists as one caller sees them.
-type Listed struct {
-	Entry   *Entry
-	Listing *Listing
-}
-
 // View is what one caller sees at one endpoint at one moment. It is safe for concurrent use.
 type View struct {
 	// Sources holds the connected sources, by slug.
@@ -63,31 +57,25 @@ func (v *View) Single() (Listed, bool) {
 
 // Find returns the tool or prompt that has a name in this view.
 func (v *View) Find(kind Kind, name string) (*Entry, *Item, error) {
-	var item *Item
-	source, known := v.Single()
-	if known {
-		item = source.Listing.Find(kind, name)
-	} else if source, known = v.aliased[name]; known {
-		item = source.Listing.byPublic[kind][name]
-	} else {
-		slug, _, prefixed := strings.Cut(name, separator)
-		if !prefixed {
-			slug = ""
-		} else if slug == Workflows {
-			slug = name
-		}
-		if source, known = v.bySlug[slug]; known && !source.Entry.Connected {
-			return nil, nil, Disconnected(slug)
-		} else if known {
-			item = source.Listing.orFallback(kind, source.Listing.byPublic[kind][name])
-		}
+	if source, single := v.Single(); single {
+		return source.find(kind, name, true)
+	} else if source, aliased := v.aliased[name]; aliased {
+		return source.find(kind, name, false)
 	}
-	if item == nil && known {
-		return nil, nil, source.Listing.missing(kind, name, v.single)
-	} else if item == nil {
+	slug, _, prefixed := strings.Cut(name, separator)
+	if !prefixed {
+		slug = ""
+	} else if slug == Workflows {
+		slug = name
+	}
+	switch source, known := v.bySlug[slug]; {
+	case !known:
 		return nil, nil, Unknown(kind, name)
+	case !source.Entry.Connected:
+		return nil, nil, Disconnected(slug)
+	default:
+		return source.find(kind, name, false)
 	}
-	return source.Entry, item, nil
 }
 
 // Unknown is the error for a tool or a prompt that does not exist, and for someone else's.
@@ -104,12 +92,16 @@ func (v *View) Page(caller *Caller, kind Kind, era wire.Era, cursor string) (pag
 	if err != nil {
 		return nil, "", err
 	}
-	size := 0
+	size, room := len("[]"), pageItems+from
 	for _, source := range v.Sources {
-		source.Entry.Source.Listed(caller)
-		size += source.Listing.size[kind]
+		if source.Entry.Source.Listed(caller); room > 0 && size < pageBytes && source.Entry.Slug >= fromSlug {
+			listing := source.Listing()
+			count := len(listing.Items[kind])
+			size += listing.size[kind] * min(count, room, pageItems) / max(count, 1)
+			room -= count
+		}
 	}
-	page = wire.NewBuffer(min(size+len("[]"), 1<<20))
+	page = wire.NewBuffer(min(size, pageBytes+pageBytes/64))
 	page.Bytes, next = v.appendPage(page.Bytes, kind, era, fromSlug, from)
 	return page, next, nil
 }
@@ -118,20 +110,21 @@ func (v *View) appendPage(dst []byte, kind Kind, era wire.Era, fromSlug string, 
 	dst = append(dst, '[')
 	count := 0
 	for _, source := range v.Sources {
-		slug, items := source.Entry.Slug, source.Listing.Items[kind]
+		slug := source.Entry.Slug
 		if slug < fromSlug {
 			continue
 		}
-		position := 0
+		listing := source.Listing()
+		items, position := listing.Items[kind], 0
 		if slug == fromSlug {
 			position = from
 		}
-		fits := count+len(items) <= pageItems && len(dst)+source.Listing.size[kind] <= pageBytes
+		fits := count+len(items) <= pageItems && len(dst)+listing.size[kind] <= pageBytes
 		if fits && position == 0 && len(items) > 0 && !v.single && kind <= Prompts {
 			if count > 0 {
 				dst = append(dst, ',')
 			}
-			dst, count = append(dst, source.Listing.joined(kind, era)...), count+len(items)
+			dst, count = append(dst, listing.joined(kind, era)...), count+len(items)
 			continue
 		}
 		for ; position < len(items); position++ {

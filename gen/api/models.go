@@ -3096,6 +3096,9 @@ type Server struct {
 	// Approval Which calls are held for approval. The default is writes for a REST API, destructive for an organization's server and none for a personal one.
 	Approval *ApprovalLevel `json:"approval,omitempty"`
 
+	// ApprovalCount The tools that require approval.
+	ApprovalCount int `json:"approvalCount"`
+
 	// ApprovalOverrides Whether a tool needs approval whatever the level, by the server's own name for it.
 	ApprovalOverrides *ApprovalOverrides `json:"approvalOverrides,omitempty"`
 	Args              []string           `json:"args"`
@@ -3135,6 +3138,9 @@ type Server struct {
 
 	// Stderr The last lines that the caller's child wrote there.
 	Stderr []string `json:"stderr"`
+
+	// ToolCount It leaves out the tool that only asks a user to connect.
+	ToolCount int `json:"toolCount"`
 
 	// Transport SSE means remote, over Streamable HTTP or HTTP+SSE. STDIO means a child process.
 	Transport Transport `json:"transport"`
@@ -3491,6 +3497,9 @@ type Toolset struct {
 	// Exclude Each is a source's slug, or a tool's name on /mcp in which * stands for any text.
 	Exclude ToolPatterns `json:"exclude"`
 	ID      string       `json:"id"`
+
+	// IdlePatterns The patterns that match no tool, even of a disconnected server. A list of toolsets leaves them out.
+	IdlePatterns []string `json:"idlePatterns,omitempty"`
 
 	// Include Each is a source's slug, or a tool's name on /mcp in which * stands for any text.
 	Include ToolPatterns `json:"include"`
@@ -4038,6 +4047,9 @@ type ListServersParams struct {
 	// All List the personal entries and those of the key's organization together, as /mcp does.
 	All *All `form:"all,omitempty" json:"all,omitempty"`
 
+	// Brief Leave `cachedTools` empty.
+	Brief *bool `form:"brief,omitempty" json:"brief,omitempty"`
+
 	// XOrganizationID Takes precedence over `organizationId`. The caller must be a member.
 	XOrganizationID *OrganizationHeader `json:"X-Organization-Id,omitempty"`
 }
@@ -4202,6 +4214,12 @@ type ListToolsParams struct {
 
 	// Search Return the tools that best fit this text, best first, in place of a page.
 	Search *string `form:"search,omitempty" json:"search,omitempty"`
+
+	// Source Only the tools of the server or REST API with this slug, or with `workflow`, the compositions.
+	Source *string `form:"source,omitempty" json:"source,omitempty"`
+
+	// Name Return only the tool that a call by this name reaches, or none.
+	Name *string `form:"name,omitempty" json:"name,omitempty"`
 
 	// Limit How many a search returns. The default is 10, and above 50 counts as 50.
 	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`

@@ -88,7 +88,7 @@ func (c *addCommand) reachIfNameIsFree(ctx context.Context, data dataDir) (g *ga
 	if c.Org != "" {
 		owner = orgs[0]
 	}
-	sources, err := g.sources(ctx, orgs)
+	sources, err := g.sources(ctx, orgs, false)
 	for _, other := range sources {
 		if strings.EqualFold(other.name, c.Name) || other.slug == c.Name {
 			failure := tools.Errorf(tools.CodeBadRequest, "%s named %q exists", other.noun(), c.Name)

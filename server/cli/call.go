@@ -11,6 +11,9 @@ import (
 	"strings"
 	"sync"
 
+	jsonv2 "github.com/go-json-experiment/json"
+
+	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -89,7 +92,7 @@ func (c *callCommand) arguments(ctx context.Context, t terminal, g *gateway) (js
 }
 
 func jsonObject(text []byte) (object json.RawMessage, err error) {
-	if err := json.Unmarshal(text, &object); err != nil {
+	if err := jsonv2.Unmarshal(text, &object, wire.Lenient); err != nil {
 		return nil, fmt.Errorf("the arguments are not JSON: %w", err)
 	}
 	if object[0] != '{' {
@@ -100,13 +103,11 @@ func jsonObject(text []byte) (object json.RawMessage, err error) {
 
 // inputProperties returns nothing for an unknown tool, and leaves it to the call to say so.
 func (g *gateway) inputProperties(ctx context.Context, name string) (wire.Object, error) {
-	listed, err := g.listTools(ctx)
-	for _, raw := range listed {
-		if tool := members(raw); tool.Text("name") == name {
-			return tool.Object("inputSchema").Object("properties"), nil
-		}
+	listed, err := g.listTools(ctx, api.ListToolsParams{Name: &name})
+	if len(listed) == 0 {
+		return nil, err
 	}
-	return nil, err
+	return members(listed[0]).Object("inputSchema").Object("properties"), nil
 }
 
 func takesString(schema wire.Object) bool {

@@ -12,10 +12,13 @@ import (
 	"os"
 	"strings"
 
+	jsonv2 "github.com/go-json-experiment/json"
+
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/gen/client"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
 // keyVariable holds the key for --server. It has no flag, since other users can read a command line.
@@ -162,7 +165,7 @@ func decode[Reply any](response *http.Response, err error) (reply Reply, _ error
 		return reply, err
 	}
 	defer response.Body.Close()
-	if err := json.NewDecoder(response.Body).Decode(&reply); err != nil {
+	if err := jsonv2.UnmarshalRead(response.Body, &reply, wire.Lenient, jsonv2.MatchCaseInsensitiveNames(true)); err != nil {
 		return reply, fmt.Errorf("the reply from %s is not a Toolyard gateway's: %w", response.Request.URL.Host, err)
 	}
 	return reply, nil

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
 // exitHeld is the status of a call that waits for approval. It is EX_TEMPFAIL of sysexits.h: try again later.
@@ -22,7 +24,8 @@ func (c *callCommand) send(ctx context.Context, t terminal, g *gateway, argument
 		waits = *c.Wait
 	}
 	for heldAs := ""; ; {
-		reply, err := decode[api.ResultReply](g.mcp.CallTool(ctx, c.Tool, api.ToolCall{Arguments: arguments, Wait: new(heldAs != "")}))
+		body := wire.Marshal(api.ToolCall{Arguments: arguments, Wait: new(heldAs != "")})
+		reply, err := decode[api.ResultReply](g.mcp.CallToolWithBody(ctx, c.Tool, "application/json", bytes.NewReader(body)))
 		failure, _ := errors.AsType[*tools.Error](err)
 		var id string
 		switch {

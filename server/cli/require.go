@@ -52,11 +52,10 @@ func (c *approvalRequireCommand) Run(ctx context.Context, t terminal, data dataD
 	if err != nil {
 		return err
 	}
-	s, changes := found[0], c.Level != nil || c.Tool != nil
-	if s.kind() == kindREST {
-		if s.integration, err = g.wholeIntegration(ctx, s.id); err != nil {
-			return err
-		}
+	changes := c.Level != nil || c.Tool != nil
+	s, err := g.whole(ctx, found[0])
+	if err != nil {
+		return err
 	}
 	if changes {
 		overrides, err := c.overrides(s)
@@ -136,7 +135,7 @@ func (g *gateway) setPolicy(ctx context.Context, s source, level *api.ApprovalLe
 	return s, err
 }
 
-// policy has a REST API's tools only if the source has its endpoints.
+// policy has the tools only if the source is whole.
 func (s source) policy() approvalPolicy {
 	if rest := s.integration; rest != nil {
 		level := optional.Value(rest.Approval)
@@ -161,16 +160,11 @@ func (s source) policy() approvalPolicy {
 }
 
 // heldTools counts the listed tools whose calls are held.
-func (s source) heldTools() (n int) {
+func (s source) heldTools() int {
 	if s.integration != nil {
 		return s.integration.ApprovalCount
 	}
-	for _, tool := range s.server.CachedTools {
-		if tool.RequiresApproval {
-			n++
-		}
-	}
-	return n
+	return s.server.ApprovalCount
 }
 
 func (s source) describeApproval() string {

@@ -80,6 +80,10 @@ func ownEndpoint(id string) string {
 
 // list returns the personal sources and those of the caller's organizations, or of the one named.
 func (f manageFlags) list(ctx context.Context, data dataDir) (*gateway, []source, error) {
+	return f.listWith(ctx, data, false)
+}
+
+func (f manageFlags) listWith(ctx context.Context, data dataDir, withTools bool) (*gateway, []source, error) {
 	g, orgs, err := f.reachOrganizations(ctx, data)
 	if err == nil {
 		orgs, err = orgs.narrow(f.Org)
@@ -87,16 +91,17 @@ func (f manageFlags) list(ctx context.Context, data dataDir) (*gateway, []source
 	if err != nil {
 		return nil, nil, err
 	}
-	sources, err := g.sources(ctx, orgs)
+	sources, err := g.sources(ctx, orgs, withTools)
 	return g, sources, err
 }
 
-// sources returns the personal ones and the organizations', by slug. REST APIs come without their endpoints.
-func (g *gateway) sources(ctx context.Context, orgs organizations) ([]source, error) {
+// sources returns the personal ones and the organizations', by slug. REST APIs come without their endpoints, and
+// servers without their tools unless withTools is set.
+func (g *gateway) sources(ctx context.Context, orgs organizations, withTools bool) ([]source, error) {
 	sources := []source{}
 	for _, org := range slices.Concat(organizations{{}}, orgs) {
 		id := optional.Of(org.ID)
-		servers, err := decode[api.ServerList](g.manage.ListServers(ctx, &api.ListServersParams{OrganizationID: id}))
+		servers, err := decode[api.ServerList](g.manage.ListServers(ctx, &api.ListServersParams{Brief: new(!withTools), OrganizationID: id}))
 		if err != nil {
 			return nil, err
 		}
@@ -115,10 +120,16 @@ func (g *gateway) sources(ctx context.Context, orgs organizations) ([]source, er
 	return sources, nil
 }
 
-// wholeIntegration reads a REST API with its endpoints.
-func (g *gateway) wholeIntegration(ctx context.Context, id string) (*api.Integration, error) {
-	reply, err := decode[api.IntegrationReply](g.manage.GetIntegration(ctx, id, nil))
-	return &reply.Data, err
+// whole reads a server with its tools, or a REST API with its endpoints.
+func (g *gateway) whole(ctx context.Context, s source) (source, error) {
+	if s.server != nil {
+		reply, err := decode[api.ServerReply](g.manage.GetServer(ctx, s.id))
+		s.server = &reply.Data
+		return s, err
+	}
+	reply, err := decode[api.IntegrationReply](g.manage.GetIntegration(ctx, s.id, nil))
+	s.integration = &reply.Data
+	return s, err
 }
 
 // find returns the sources that a command names.

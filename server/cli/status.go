@@ -23,7 +23,7 @@ type statusCommand struct {
 }
 
 func (c *statusCommand) Run(ctx context.Context, t terminal, data dataDir) error {
-	g, sources, err := c.list(ctx, data)
+	g, sources, err := c.listWith(ctx, data, c.JSON)
 	switch {
 	case err != nil:
 		return err
@@ -94,7 +94,7 @@ func serverState(server api.Server) sourceState {
 	}
 	// Before the setup, a server's one tool is a stand-in.
 	if server.SetupURL == "" {
-		state.tools = len(server.CachedTools)
+		state.tools = server.ToolCount
 	}
 	if len(server.Problems) > 0 {
 		state.detail = "(" + count(len(server.Problems), "problem") + ") " + state.detail

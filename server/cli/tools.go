@@ -31,17 +31,16 @@ func (c *toolsCommand) Run(ctx context.Context, t terminal, data dataDir) error 
 	} else if c.Limit != nil {
 		return errors.New("--limit goes only with --search")
 	}
-	listed, err := g.listTools(ctx)
-	if err != nil {
-		return err
-	}
+	var slug *string
 	if c.Slug != "" {
 		// The mcp key cannot look a source up, so a name is turned into a slug as the gateway does it.
-		prefix := tools.NewSlug(c.Slug, nil) + "__"
-		listed = slices.DeleteFunc(listed, func(tool json.RawMessage) bool { return !strings.HasPrefix(toolName(tool), prefix) })
-		if len(listed) == 0 {
-			return tools.Errorf(tools.CodeNotFound, "no connected server or REST API %q has tools", c.Slug).WithHint("Run: toolyard status")
-		}
+		slug = new(tools.NewSlug(c.Slug, nil))
+	}
+	listed, err := g.listTools(ctx, api.ListToolsParams{Source: slug})
+	if err != nil {
+		return err
+	} else if slug != nil && len(listed) == 0 {
+		return tools.Errorf(tools.CodeNotFound, "no connected server or REST API %q has tools", c.Slug).WithHint("Run: toolyard status")
 	}
 	if c.JSON {
 		return printJSON(t.out, listed)
@@ -61,13 +60,13 @@ func (c *toolsCommand) search(ctx context.Context, t terminal, g *gateway) error
 	case strings.TrimSpace(*c.Search) == "":
 		return errors.New("--search needs some words")
 	}
-	found, err := decode[rawToolPage](g.mcp.ListTools(ctx, &api.ListToolsParams{Search: c.Search, Limit: c.Limit}))
+	found, err := g.listTools(ctx, api.ListToolsParams{Search: c.Search, Limit: c.Limit})
 	if err != nil {
 		return err
-	} else if len(found.Data) == 0 {
+	} else if len(found) == 0 {
 		defer say(t.err, "No tool fits. Try other words, or list them all with toolyard tools.")
 	}
-	return printListing(t.out, c.JSON, found.Data, toolTable(found.Data))
+	return printListing(t.out, c.JSON, found, toolTable(found))
 }
 
 func toolTable(listed []json.RawMessage) table {
@@ -88,12 +87,12 @@ type rawToolPage struct {
 	NextCursor string            `json:"nextCursor"`
 }
 
-func (g *gateway) listTools(ctx context.Context) ([]json.RawMessage, error) {
+func (g *gateway) listTools(ctx context.Context, params api.ListToolsParams) ([]json.RawMessage, error) {
 	listed := []json.RawMessage{}
 	seen := map[string]bool{}
 	for cursor := ""; !seen[cursor]; {
-		seen[cursor] = true
-		page, err := decode[rawToolPage](g.mcp.ListTools(ctx, &api.ListToolsParams{Cursor: optional.Of(cursor)}))
+		seen[cursor], params.Cursor = true, optional.Of(cursor)
+		page, err := decode[rawToolPage](g.mcp.ListTools(ctx, &params))
 		if err != nil {
 			return nil, err
 		}

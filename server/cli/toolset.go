@@ -96,11 +96,16 @@ func (c *toolsetListCommand) Run(ctx context.Context, t terminal, data dataDir) 
 type toolsetShowCommand struct{ toolsetTarget }
 
 func (c *toolsetShowCommand) Run(ctx context.Context, t terminal, data dataDir) error {
-	g, orgs, set, err := c.find(ctx, data)
+	g, orgs, found, err := c.find(ctx, data)
 	if err != nil {
 		return err
 	}
-	defer g.warnOfIdleRules(ctx, t.err, orgs, set)
+	reply, err := decode[api.ToolsetReply](g.manage.GetToolset(ctx, found.ID))
+	if err != nil {
+		return err
+	}
+	set := reply.Data
+	defer warnOfIdleRules(t.err, set)
 	if c.JSON {
 		return printJSON(t.out, set)
 	}
@@ -226,7 +231,7 @@ func (c *toolsetCreateCommand) Run(ctx context.Context, t terminal, data dataDir
 		return err
 	}
 	set := reply.Data
-	defer g.warnOfIdleRules(ctx, t.err, orgs, set)
+	defer warnOfIdleRules(t.err, set)
 	if err = printDone(t.out, c.JSON, set, "Created %s, with %s, at %s", set.Name, count(len(set.Tools), "tool"), set.URL); !c.JSON {
 		flags := "--toolset " + set.Name
 		if owner.ID != "" && !owner.Current {
@@ -244,7 +249,7 @@ type toolsetUpdateCommand struct {
 }
 
 func (c *toolsetUpdateCommand) Run(ctx context.Context, t terminal, data dataDir) error {
-	g, orgs, set, err := c.find(ctx, data)
+	g, _, set, err := c.find(ctx, data)
 	if err != nil {
 		return err
 	}
@@ -268,7 +273,7 @@ func (c *toolsetUpdateCommand) Run(ctx context.Context, t terminal, data dataDir
 	if err != nil {
 		return err
 	}
-	defer g.warnOfIdleRules(ctx, t.err, orgs, reply.Data)
+	defer warnOfIdleRules(t.err, reply.Data)
 	return printDone(t.out, c.JSON, reply.Data, "Updated %s. It has %s, and had %d.", set.Name, count(len(reply.Data.Tools), "tool"), len(set.Tools))
 }
 

@@ -19,7 +19,7 @@ var capabilities = wire.Object{
 // offers reports whether the endpoint has a capability. One source's endpoint has only that source's.
 func (r *request) offers(capability string) bool {
 	source, single := r.view.Single()
-	return !single || capability == "tools" || source.Listing.Offer.Declares(capability)
+	return !single || capability == "tools" || source.Offer().Declares(capability)
 }
 
 // introduction returns what initialize and server/discover both say.
@@ -31,7 +31,7 @@ func (r *request) introduction() wire.Object {
 		}
 	}
 	source, single := r.view.Single()
-	if single && r.offers("resources") && !wire.AsObject(source.Listing.Offer.Capabilities).Object("resources").True("subscribe") {
+	if single && r.offers("resources") && !wire.AsObject(source.Offer().Capabilities).Object("resources").True("subscribe") {
 		declared = declared.With("resources", declared.Object("resources").Without("subscribe").Value())
 	}
 	result := wire.Object{{Name: "capabilities", Value: declared.Value()}}
@@ -44,14 +44,14 @@ func (r *request) introduction() wire.Object {
 // instructions returns those of every source, each under a heading that gives its tools' prefix.
 func (r *request) instructions() string {
 	if source, single := r.view.Single(); single {
-		return source.Listing.Offer.Instructions
+		return source.Offer().Instructions
 	}
 	var sections []string
 	if about := r.view.About(); about != "" {
 		sections = append(sections, about)
 	}
 	for _, source := range r.view.Sources {
-		if text := source.Listing.Offer.Instructions; text != "" {
+		if text := source.Offer().Instructions; text != "" {
 			sections = append(sections, "# Tools whose names start with "+source.Entry.Slug+"__\n\n"+text)
 		}
 	}
@@ -59,8 +59,8 @@ func (r *request) instructions() string {
 }
 
 func (r *request) serverInfo() wire.Value {
-	if source, single := r.view.Single(); single && source.Listing.Offer.ServerInfo != nil {
-		return source.Listing.Offer.ServerInfo
+	if source, single := r.view.Single(); single && source.Offer().ServerInfo != nil {
+		return source.Offer().ServerInfo
 	}
 	return r.d.config.ServerInfo
 }

@@ -28,7 +28,7 @@ type proposal struct {
 // A document at a URL is fetched only if the URL or the choice of operations is new.
 func (r *Registry) Plan(ctx context.Context, target reconcile.Target, wanted api.ConfiguredIntegration, upload api.DocumentSource) (plan reconcile.Plan, err error) {
 	caller := target.Caller
-	p := proposal{current: &integration{toolset: new(toolset), record: store.Integration{
+	p := proposal{current: &integration{tools: alreadyBuilt(new(toolset)), record: store.Integration{
 		ID: store.NewID(IDPrefix), Slug: target.Slug, UserID: caller.UserID, OrganizationID: optional.Of(target.OrganizationID), CreatedAt: store.Now(),
 	}}}
 	var before reconcile.Side[api.ConfiguredIntegration]
@@ -36,12 +36,12 @@ func (r *Registry) Plan(ctx context.Context, target reconcile.Target, wanted api
 		if _, p.current, err = r.findManaged(caller, target.ID); err != nil {
 			return plan, err
 		}
-		before = sideOf(p.current.record, p.current.endpoints)
+		before = sideOf(p.current.record, p.current.endpoints())
 	}
 	if err := r.propose(ctx, &p, target, wanted, upload); err != nil {
 		return plan, err
 	}
-	plan.Changes = append(reconcile.Compare(before, sideOf(p.record, p.endpoints)), compareEndpoints(p.current.endpoints, p.endpoints)...)
+	plan.Changes = append(reconcile.Compare(before, sideOf(p.record, p.endpoints)), compareEndpoints(p.current.endpoints(), p.endpoints)...)
 	if old, now := p.current.record.Access, p.record.Access; len(plan.Changes) == 0 && old.Base == now.Base && old.Spec == now.Spec {
 		return plan, nil
 	}
@@ -123,7 +123,7 @@ func (r *Registry) proposeEndpoints(
 	ctx context.Context, p *proposal, caller *tools.Caller, wanted api.ConfiguredIntegration, upload api.DocumentSource,
 ) (base store.EnteredURL, err error) {
 	old, selection := p.current.record, &p.record.Selection
-	sameSource := p.current.endpoints != nil && old.Access.Spec.URL == p.record.Access.Spec.URL
+	sameSource := p.current.endpoints() != nil && old.Access.Spec.URL == p.record.Access.Spec.URL
 	if wanted.Endpoints != nil {
 		if len(wanted.Tags)+len(wanted.OperationIds) > 0 {
 			return base, tools.Invalid("endpoints", "does not go with tags or operationIds, which choose from a document")
@@ -132,7 +132,7 @@ func (r *Registry) proposeEndpoints(
 		if err := completeAll(completed, *selection); err != nil {
 			return base, err
 		}
-		if p.endpoints = slices.Clone(*wanted.Endpoints); !sameSource || compareEndpoints(p.current.endpoints, completed) != nil {
+		if p.endpoints = slices.Clone(*wanted.Endpoints); !sameSource || compareEndpoints(p.current.endpoints(), completed) != nil {
 			*selection, p.document = store.Selection{ByHand: true, Approval: selection.Approval}, upload.RawSpec
 			if sameSource {
 				selection.Offered = old.Selection.Offered
@@ -145,7 +145,7 @@ func (r *Registry) proposeEndpoints(
 	selection.ByHand, selection.Tags, selection.OperationIDs = false, append([]string(nil), wanted.Tags...), append([]string(nil), wanted.OperationIds...)
 	sameChoice := !old.Selection.ByHand && slices.Equal(old.Selection.Tags, selection.Tags) && slices.Equal(old.Selection.OperationIDs, selection.OperationIDs)
 	if sameSource && sameChoice && old.Access.Spec.URL != "" {
-		p.endpoints = tools.Map(p.current.endpoints, withoutChoices)
+		p.endpoints = tools.Map(p.current.endpoints(), withoutChoices)
 		return base, nil
 	}
 	read := p.record

@@ -21,10 +21,13 @@ import (
 // uploaded stands in it whole. Endpoints do only if the document would not give them again.
 func (r *Registry) Configured(ctx context.Context, caller *tools.Caller, id string) (api.ConfiguredIntegration, error) {
 	_, n, err := r.findManaged(caller, id)
+	if err == nil {
+		_, err = n.tools.whole()
+	}
 	if err != nil {
 		return api.ConfiguredIntegration{}, err
 	}
-	record, entry := n.record, sideOf(n.record, n.endpoints).Masked
+	record, entry := n.record, sideOf(n.record, n.endpoints()).Masked
 	if !record.Selection.ByHand && record.Access.Spec.URL != "" {
 		return entry, nil
 	} else if !record.Selection.ByHand {
@@ -33,12 +36,12 @@ func (r *Registry) Configured(ctx context.Context, caller *tools.Caller, id stri
 			return entry, err
 		}
 		parsed, err := r.takeOperations(ctx, caller, new(record), api.NewIntegration{RawSpec: stored})
-		if err == nil && len(compareEndpoints(n.endpoints, parsed.Endpoints)) == 0 {
+		if err == nil && len(compareEndpoints(n.endpoints(), parsed.Endpoints)) == 0 {
 			entry.Document = stored
 			return entry, nil
 		}
 	}
-	entry.Tags, entry.OperationIds, entry.Endpoints = nil, nil, new(tools.Map(n.endpoints, withoutChoices))
+	entry.Tags, entry.OperationIds, entry.Endpoints = nil, nil, new(tools.Map(n.endpoints(), withoutChoices))
 	return entry, nil
 }
 

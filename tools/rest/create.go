@@ -176,7 +176,7 @@ func (r *Registry) Update(ctx context.Context, caller *tools.Caller, id string, 
 // Edit may replace an endpoint's fields, but not write through them.
 func (r *Registry) EditEndpoints(ctx context.Context, caller *tools.Caller, id string, edit func(*api.Endpoint)) error {
 	_, err := r.update(ctx, caller, id, true, func(current *integration) api.IntegrationChange {
-		endpoints := slices.Clone(current.endpoints)
+		endpoints := slices.Clone(current.endpoints())
 		for i := range endpoints {
 			edit(&endpoints[i])
 		}
@@ -189,31 +189,18 @@ func (r *Registry) update(
 	ctx context.Context, caller *tools.Caller, id string, brief bool, changeFor func(*integration) api.IntegrationChange,
 ) (shown api.Integration, err error) {
 	err = r.change(ctx, caller, id, func(in *slot, current *integration) error {
-		change := changeFor(current)
-		if change == (api.IntegrationChange{}) {
-			return tools.Invalid("body", "has no field to change")
-		}
-		record, endpoints := current.record, slices.Clone(current.endpoints)
-		if err := applyChange(caller, &record, change); err != nil {
+		if _, err := current.tools.whole(); err != nil {
 			return err
 		}
-		if change.Approval != nil {
-			record.Selection = withLevel(record.Selection, *change.Approval, endpoints)
-		}
-		if record.UpdatedAt = store.Now(); change.Endpoints != nil {
-			endpoints = *change.Endpoints
-			if err := completeAll(endpoints, record.Selection); err != nil {
-				return err
-			}
-			record.Selection.Overridden = stillOverridden(record.Selection.Overridden, current.endpoints, endpoints)
-		}
-		next, warnings, err := r.build(ctx, record, endpoints)
+		change := changeFor(current)
+		next, warnings, err := r.changed(ctx, caller, current, change)
 		if err == nil {
 			err = r.save(ctx, next, change.Endpoints != nil || change.Approval != nil, nil)
 		}
 		if err != nil {
 			return err
 		}
+		record := next.record
 		r.publish(in, next, toolsChanged)
 		if err := r.vault.Conform(ctx, next.need); err != nil {
 			return err
@@ -227,4 +214,31 @@ func (r *Registry) update(
 		return err
 	})
 	return shown, err
+}
+
+// changed returns the version that a change makes of the current one.
+func (r *Registry) changed(ctx context.Context, caller *tools.Caller, current *integration, change api.IntegrationChange) (*integration, []api.ImportNote, error) {
+	if change == (api.IntegrationChange{}) {
+		return nil, nil, tools.Invalid("body", "has no field to change")
+	}
+	record := current.record
+	if err := applyChange(caller, &record, change); err != nil {
+		return nil, nil, err
+	}
+	if record.UpdatedAt = store.Now(); change.Approval == nil && change.Endpoints == nil {
+		next, err := r.withRecord(ctx, current, record)
+		return next, nil, err
+	}
+	endpoints := slices.Clone(current.endpoints())
+	if change.Approval != nil {
+		record.Selection = withLevel(record.Selection, *change.Approval, endpoints)
+	}
+	if change.Endpoints != nil {
+		endpoints = *change.Endpoints
+		if err := completeAll(endpoints, record.Selection); err != nil {
+			return nil, nil, err
+		}
+		record.Selection.Overridden = stillOverridden(record.Selection.Overridden, current.endpoints(), endpoints)
+	}
+	return r.build(ctx, record, endpoints)
 }

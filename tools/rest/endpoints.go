@@ -77,40 +77,73 @@ func newTool(e *api.Endpoint, name string, slots []operation.Slot) *tool {
 // toolset is an integration's endpoints as tools. It does not change once it is built.
 type toolset struct {
 	endpoints []api.Endpoint
-	byName    map[string]*tool
-	listing   *tools.Listing
+	// names holds each endpoint's tool's own.
+	names   []string
+	byName  map[string]*tool
+	listing *tools.Listing
 	// approvals counts the listed tools that require approval.
 	approvals int
 }
 
 // newToolset takes the endpoints over and sets their public names. The notes say what their tools lack.
-func newToolset(slug string, endpoints []api.Endpoint, slots []operation.Slot, step func(done, total int)) (t *toolset, warnings []api.ImportNote, err error) {
-	t = &toolset{endpoints: endpoints, byName: make(map[string]*tool, len(endpoints)), listing: tools.NewListing(slug, tools.Offer{})}
-	var schemas schema.Standalone
-	for i, name := range toolNames(endpoints) {
-		step(i, len(endpoints))
-		e := &endpoints[i]
-		if e.PublicName, t.byName[name] = tools.PublicName(slug, name), newTool(e, name, slots); !*e.Enabled {
-			continue
-		}
-		_, input, notes := operation.New(e, slots, &schemas)
-		for _, p := range optional.Value(e.Parameters) {
-			if err := document.CheckParameterName(p.In, p.Name); err != nil {
-				notes = append(notes, "a parameter is left out: "+err.Error())
+func newToolset(
+	slug string, endpoints []api.Endpoint, names []string, slots []operation.Slot, step func(done, total int),
+) (t *toolset, warnings []api.ImportNote, err error) {
+	items, notes := make([]*tools.Item, len(endpoints)), make([][]string, len(endpoints))
+	converters := sync.Pool{New: func() any { return new(schema.Standalone) }}
+	var reporting sync.Mutex
+	done := 0
+	err = tools.InParallel((len(endpoints)+batchSize-1)/batchSize, func(batch int) (err error) {
+		schemas := converters.Get().(*schema.Standalone)
+		defer converters.Put(schemas)
+		for i := batch * batchSize; err == nil && i < min((batch+1)*batchSize, len(endpoints)); i++ {
+			reporting.Lock()
+			step(done, len(endpoints))
+			done++
+			reporting.Unlock()
+			e := &endpoints[i]
+			if e.PublicName = tools.PublicName(slug, names[i]); *e.Enabled {
+				items[i], notes[i], err = newItem(slug, e, names[i], slots, schemas)
 			}
 		}
-		for _, note := range slices.Compact(slices.Sorted(slices.Values(notes))) {
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	t = &toolset{endpoints: endpoints, names: names, byName: make(map[string]*tool, len(endpoints)), listing: tools.NewListing(slug, tools.Offer{})}
+	for i, item := range items {
+		e := &endpoints[i]
+		if t.byName[names[i]] = newTool(e, names[i], slots); item == nil {
+			continue
+		}
+		for _, note := range notes[i] {
 			warnings = append(warnings, api.ImportNote{Operation: e.Method + " " + e.Path, OperationID: e.OperationID, Reason: note})
 		}
-		item, err := t.listing.Add(slug, tools.Tools, definition(e, name, input))
-		if err != nil {
+		if err := t.listing.Add(tools.Tools, item); err != nil {
 			return nil, nil, fmt.Errorf("list %s: %w", e.OperationID, err)
-		}
-		if item.Tool.NeedsApproval = *e.RequiresApproval; *e.RequiresApproval {
+		} else if item.Tool.NeedsApproval {
 			t.approvals++
 		}
 	}
 	return t, warnings, nil
+}
+
+// newItem returns an endpoint's tool as it is listed, and notes on what that lacks.
+func newItem(slug string, e *api.Endpoint, name string, slots []operation.Slot, schemas *schema.Standalone) (*tools.Item, []string, error) {
+	_, input, notes := operation.New(e, slots, schemas)
+	for _, p := range optional.Value(e.Parameters) {
+		if err := document.CheckParameterName(p.In, p.Name); err != nil {
+			notes = append(notes, "a parameter is left out: "+err.Error())
+		}
+	}
+	item, err := tools.NewItem(slug, tools.Tools, definition(e, name, input))
+	if err != nil {
+		return nil, nil, fmt.Errorf("list %s: %w", e.OperationID, err)
+	}
+	item.Tool.NeedsApproval = *e.RequiresApproval
+	slices.Sort(notes)
+	return item, slices.Compact(notes), nil
 }
 
 // toolNames names each endpoint's tool. Names that need no change are taken first, and a name that is taken

@@ -38,7 +38,7 @@ paths:
 		} else if err := completeAll(parsed.Endpoints, store.Selection{}); err != nil {
 			t.Fatalf("its own endpoints are refused: %v", err)
 		}
-		set, _, err := newToolset("api", parsed.Endpoints, nil, func(int, int) {})
+		set, _, err := newToolset("api", parsed.Endpoints, toolNames(parsed.Endpoints), nil, func(int, int) {})
 		if err != nil || len(set.byName) != len(parsed.Endpoints) {
 			t.Fatalf("%d operations do not become as many tools: %v", len(parsed.Endpoints), err)
 		}

@@ -35,7 +35,7 @@ type integration struct {
 	client     *client
 	need       personal.Need
 	ownClients sync.Map
-	*toolset
+	tools      *stored
 	// failure is set while the last request could not reach the API.
 	failure atomic.Pointer[string]
 }
@@ -44,9 +44,12 @@ func (n *integration) owner() tools.Owner {
 	return tools.OwnerOf(n.record.UserID, n.record.OrganizationID)
 }
 
+// endpoints must not be changed.
+func (n *integration) endpoints() []api.Endpoint { return n.tools.toolset().endpoints }
+
 func (n *integration) entry() *tools.Entry {
 	settings := fmt.Sprintln(n.record.Access.Base.URL, n.record.Access.AuthType, levelOf(n.record.Selection), string(wire.Normalized(n.record.Access.Auth)))
-	return &tools.Entry{ID: n.record.ID, Slug: n.record.Slug, Owner: n.owner(), Source: n, Connected: true, Listing: n.listing, Settings: settings, MaxInFlight: n.maxInFlight()}
+	return &tools.Entry{ID: n.record.ID, Slug: n.record.Slug, Owner: n.owner(), Source: n, Connected: true, Stored: n.tools, Settings: settings, MaxInFlight: n.maxInFlight()}
 }
 
 func (n *integration) maxInFlight() int {
@@ -62,7 +65,10 @@ func (n *integration) Prepare(_ context.Context, request *tools.Request) (*wire.
 	} else if _, err := n.clientFor(request.Caller); err != nil {
 		return nil, err
 	}
-	_, err := n.byName[request.Tool.Name].operation().Request(request.Params.Get("arguments"), false)
+	called, err := n.tools.named(request.Tool.Name)
+	if err == nil {
+		_, err = called.operation().Request(request.Params.Get("arguments"), false)
+	}
 	return refuseArguments(err)
 }
 
@@ -82,7 +88,10 @@ func (n *integration) Call(ctx context.Context, request *tools.Request) (*wire.M
 	if err != nil {
 		return nil, err
 	}
-	called := n.byName[request.Tool.Name]
+	called, err := n.tools.named(request.Tool.Name)
+	if err != nil {
+		return nil, err
+	}
 	built, err := called.operation().Request(request.Params.Get("arguments"), false)
 	if err != nil {
 		return refuseArguments(err)
@@ -141,6 +150,7 @@ func (*integration) Listed(*tools.Caller) {}
 // present returns the integration as the caller may see it, without its document.
 func (n *integration) present(caller *tools.Caller, brief bool) api.Integration {
 	record, manages := n.record, caller.Manages(n.owner())
+	built, damage := n.tools.whole()
 	show := func(entered store.EnteredURL) string {
 		if address, err := egress.ParseURL(entered.URL); err != nil {
 			return ""
@@ -153,9 +163,12 @@ func (n *integration) present(caller *tools.Caller, brief bool) api.Integration 
 		ID: record.ID, Slug: record.Slug, UserID: record.UserID, OrganizationID: record.OrganizationID,
 		Name: record.Name, Description: optional.Of(record.Description), CallTimeout: record.CallSeconds, MaxInFlight: n.maxInFlight(),
 		SpecURL: optional.Of(show(record.Access.Spec)), BaseURL: show(record.Access.Base), AuthType: api.AuthType(record.Access.AuthType),
-		EndpointCount: len(n.endpoints), ToolCount: len(n.listing.Items[tools.Tools]), ApprovalCount: n.approvals,
+		EndpointCount: len(built.endpoints), ToolCount: len(built.listing.Items[tools.Tools]), ApprovalCount: built.approvals,
 		Approval: new(levelOf(record.Selection)), SetupURL: n.registry.vault.SetupURL(n.need, caller.UserID),
 		Status: api.IntegrationStatusCONNECTED, LastError: n.failure.Load(), CreatedAt: record.CreatedAt, UpdatedAt: record.UpdatedAt,
+	}
+	if damage != nil {
+		shown.LastError = new(damage.Error())
 	}
 	if shown.LastError != nil {
 		if shown.Status = api.IntegrationStatusERROR; !manages {
@@ -166,7 +179,7 @@ func (n *integration) present(caller *tools.Caller, brief bool) api.Integration 
 		shown.AuthConfig = new(maskAuth(new(secret.Masker), authOf(record.Access)))
 	}
 	if !brief {
-		shown.Endpoints = n.endpoints
+		shown.Endpoints = built.endpoints
 	}
 	return shown
 }

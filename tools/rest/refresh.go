@@ -16,16 +16,18 @@ import (
 func (r *Registry) Refresh(ctx context.Context, caller *tools.Caller, id string) (outcome api.RefreshOutcome, err error) {
 	err = r.change(ctx, caller, id, func(in *slot, current *integration) error {
 		record := current.record
-		if record.Access.Spec.URL == "" {
+		if _, err := current.tools.whole(); err != nil {
+			return err
+		} else if record.Access.Spec.URL == "" {
 			return tools.Errorf(tools.CodeBadRequest, "%s has no specUrl to read again", record.Slug).WithHint("Add it again from its URL.")
 		}
 		m := merger{selection: record.Selection, known: setOf(record.Selection.Offered)}
 		// Only what is or could become an endpoint is read, so that schemas get the room that they had at first.
-		parsed, err := r.parse(ctx, record.Access.Spec, api.DocumentSource{}, m.wanted(current.endpoints))
+		parsed, err := r.parse(ctx, record.Access.Spec, api.DocumentSource{}, m.wanted(current.endpoints()))
 		if err != nil {
 			return err
 		}
-		endpoints := m.merge(current.endpoints, parsed.Endpoints)
+		endpoints := m.merge(current.endpoints(), parsed.Endpoints)
 		if len(parsed.Endpoints) == 0 || len(endpoints) == 0 {
 			return tools.Errorf(tools.CodeBadRequest, "the document no longer has any of the operations of %s, so nothing was changed", record.Slug)
 		}

@@ -4,20 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
 	"github.com/toolyard-mcp/toolyard/tools/personal"
-	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
 // IDPrefix starts every integration's id.
@@ -70,43 +65,55 @@ func Open(ctx context.Context, config Config) (*Registry, error) {
 	return r, nil
 }
 
-func (r *Registry) load(ctx context.Context, record store.Integration) (loaded *integration, _ error) {
-	var endpoints []api.Endpoint
-	stored, err := r.store.IntegrationPart(ctx, record.ID, store.PartEndpoints)
+// load makes a version of what is stored, and leaves its tools to be built when they are needed.
+func (r *Registry) load(ctx context.Context, record store.Integration) (n *integration, _ error) {
+	pieces, err := r.store.IntegrationPart(ctx, record.ID, store.PartEndpoints)
 	if err == nil {
-		err = json.UnmarshalRead(stored, &endpoints, wire.Lenient)
-	}
-	if err == nil {
-		loaded, _, err = r.build(ctx, record, endpoints)
+		n, err = r.newVersion(record)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("load integration %s: %w", record.Slug, err)
 	}
-	return loaded, nil
+	n.tools = newStored(record.Slug, n.client.credentials.slots, pieces)
+	return n, nil
+}
+
+// newVersion returns one that has no tools yet.
+func (r *Registry) newVersion(record store.Integration) (n *integration, err error) {
+	n = &integration{registry: r, record: record, need: needOf(record)}
+	n.client, err = newClient(r.egress, record.Access)
+	return n, err
 }
 
 // build makes a version, which takes the endpoints over.
-func (r *Registry) build(ctx context.Context, record store.Integration, endpoints []api.Endpoint) (n *integration, warnings []api.ImportNote, err error) {
-	n = &integration{registry: r, record: record, need: needOf(record)}
-	if n.client, err = newClient(r.egress, record.Access); err != nil {
+func (r *Registry) build(ctx context.Context, record store.Integration, endpoints []api.Endpoint) (*integration, []api.ImportNote, error) {
+	n, err := r.newVersion(record)
+	if err != nil {
 		return nil, nil, err
 	}
-	n.toolset, warnings, err = newToolset(record.Slug, endpoints, n.client.credentials.slots, enter(ctx, Building))
+	built, warnings, err := newToolset(record.Slug, endpoints, toolNames(endpoints), n.client.credentials.slots, enter(ctx, Building))
+	n.tools = alreadyBuilt(built)
 	return n, warnings, err
+}
+
+// withRecord makes a version with another's endpoints. It has the same tools too, unless credentials go elsewhere.
+func (r *Registry) withRecord(ctx context.Context, current *integration, record store.Integration) (*integration, error) {
+	n, err := r.newVersion(record)
+	if n.tools = current.tools; err == nil && !slices.Equal(n.client.credentials.slots, current.client.credentials.slots) {
+		n, _, err = r.build(ctx, record, slices.Clone(current.endpoints()))
+	}
+	return n, err
 }
 
 // save stores a version, with its endpoints if they changed and its document if one is given.
 func (r *Registry) save(ctx context.Context, n *integration, withEndpoints bool, document api.RawSpec) error {
 	enter(ctx, Saving)
-	parts := map[store.Part]func(io.Writer) error{}
+	parts := map[store.Part][]store.Packed{}
 	if withEndpoints {
-		parts[store.PartEndpoints] = func(w io.Writer) error { return json.MarshalWrite(w, n.endpoints, wire.ModelOptions) }
+		parts[store.PartEndpoints] = n.tools.toolset().pieces()
 	}
 	if document != nil {
-		parts[store.PartDocument] = func(w io.Writer) error {
-			_, err := w.Write(document)
-			return err
-		}
+		parts[store.PartDocument] = []store.Packed{store.Pack(document, 0)}
 	}
 	return r.store.SaveIntegration(context.WithoutCancel(ctx), n.record, parts)
 }
@@ -135,7 +142,7 @@ func (r *Registry) document(ctx context.Context, id string) (api.RawSpec, error)
 	} else if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(stored)
+	return stored[0].Unpack()
 }
 
 func (r *Registry) find(caller *tools.Caller, id string) (*slot, *integration, error) {
@@ -177,18 +184,27 @@ func (r *Registry) change(ctx context.Context, caller *tools.Caller, id string, 
 	return tools.UnknownSource(id)
 }
 
+// all returns the current version of each integration, in no order.
+func (r *Registry) all() (versions []*integration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, each := range r.byID {
+		if n := each.current.Load(); n != nil {
+			versions = append(versions, n)
+		}
+	}
+	return versions
+}
+
 // List returns integrations, last changed first, without their documents.
 func (r *Registry) List(caller *tools.Caller, filter tools.Filter, brief bool) ([]api.Integration, error) {
 	owners, err := caller.Owners(filter)
 	if err != nil {
 		return nil, err
 	}
-	r.mu.Lock()
-	slots := slices.Collect(maps.Values(r.byID))
-	r.mu.Unlock()
 	list := []api.Integration{}
-	for _, each := range slots {
-		if n := each.current.Load(); n != nil && slices.Contains(owners, n.owner()) {
+	for _, n := range r.all() {
+		if slices.Contains(owners, n.owner()) {
 			list = append(list, n.present(caller, brief))
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/toolyard-mcp/toolyard/store"
-	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -42,10 +41,6 @@ func (r *Registry) reload(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	changed := toolsChanged
-	if current != nil {
-		changed = tools.ChangedLists(current.listing, next.listing)
-	}
-	r.publish(in, next, changed)
+	r.publish(in, next, toolsChanged)
 	return nil
 }

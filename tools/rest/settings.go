@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
@@ -111,7 +110,7 @@ func (r *Registry) Distrust(ctx context.Context, userID string) (err error) {
 				return nil
 			}
 			access.Base.Operator, access.Spec.Operator, access.OperatorTokenURL = false, false, false
-			next, _, err := r.build(ctx, record, slices.Clone(current.endpoints))
+			next, err := r.withRecord(ctx, current, record)
 			if err == nil {
 				err = r.save(ctx, next, false, nil)
 			}

@@ -26,7 +26,7 @@ func (r *Registry) Test(ctx context.Context, caller *tools.Caller, id string, te
 		return api.EndpointTestOutcome{}, err
 	}
 	var chosen *tool
-	for _, each := range n.byName {
+	for _, each := range n.tools.toolset().byName {
 		if each.OperationID == test.OperationID || each.ID == test.OperationID && chosen == nil {
 			chosen = each
 		}
@@ -39,7 +39,7 @@ func (r *Registry) Test(ctx context.Context, caller *tools.Caller, id string, te
 
 // TestRaw is Test for an endpoint that is not stored.
 func (r *Registry) TestRaw(ctx context.Context, caller *tools.Caller, test api.RawEndpointTest) (api.EndpointTestOutcome, error) {
-	n := &integration{record: store.Integration{UserID: caller.UserID, Name: "raw", Slug: "the API"}, toolset: new(toolset)}
+	n := &integration{record: store.Integration{UserID: caller.UserID, Name: "raw", Slug: "the API"}}
 	n.record.Access.AuthType = string(api.AuthTypeNONE)
 	err := applyChange(caller, &n.record, api.IntegrationChange{BaseURL: &test.BaseURL, AuthType: test.AuthType, AuthConfig: test.AuthConfig})
 	if err == nil && needOf(n.record).IsPersonal() {

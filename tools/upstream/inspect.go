@@ -122,7 +122,7 @@ func (r *Registry) Test(ctx context.Context, caller *tools.Caller, id string, te
 	if err != nil {
 		return api.ToolTestOutcome{}, err
 	}
-	start, entry := time.Now(), s.entry.Load()
+	start, entry := time.Now(), s.current()
 	var reply *wire.Message
 	err = entry.ListingFor(caller.UserID).MissingTool(test.ToolName)
 	if item := entry.ListingFor(caller.UserID).Find(tools.Tools, test.ToolName); item != nil {
@@ -171,7 +171,7 @@ func (r *Registry) ask(ctx context.Context, caller *tools.Caller, id, method str
 	if err != nil {
 		return nil, err
 	}
-	reply, err := r.gate.Relay(ctx, s.entry.Load(), &tools.Request{Caller: caller, Via: "rest", Method: method, Params: params})
+	reply, err := r.gate.Relay(ctx, s.current(), &tools.Request{Caller: caller, Via: "rest", Method: method, Params: params})
 	if err != nil {
 		return nil, err
 	}

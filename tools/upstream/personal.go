@@ -60,7 +60,7 @@ func (s *Server) valuesFor(record *store.Server, user string) (map[string]string
 func (s *Server) Reconnect(ctx context.Context, caller *tools.Caller) error {
 	s.changing.Lock()
 	enabled := s.stopLanesOf(caller.UserID)
-	if !s.removed && s.entry.Load().UserListings[caller.UserID] != nil {
+	if !s.removed && s.current().UserListings[caller.UserID] != nil {
 		s.publishFor(caller.UserID, tools.AllKinds, nil)
 	}
 	err := s.forgetReviewIfCleared(ctx, caller.UserID)

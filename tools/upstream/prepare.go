@@ -15,7 +15,7 @@ import (
 func (s *Server) Prepare(ctx context.Context, request *tools.Request) (*wire.Message, error) {
 	record, r := s.record.Load(), relay{Request: request, server: s}
 	// Which child serves a client's roots is known only once the client has been asked.
-	if request.Tool.StandsIn || record.Roots || record.AutoUpdate && !tools.MayHold(s.entry.Load().Approval) {
+	if request.Tool.StandsIn || record.Roots || record.AutoUpdate && !tools.MayHold(s.current().Approval) {
 		return nil, nil
 	}
 	conn, err := s.connFor(ctx, request.Caller, r.preferredEra(), nil)

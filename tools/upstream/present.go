@@ -24,8 +24,6 @@ func (s *Server) present(caller *tools.Caller) api.Server {
 type Brief struct {
 	api.Server
 	Listing *tools.Listing
-	// ToolCount leaves out the tool that only asks a user to connect.
-	ToolCount int
 	// Applicable holds those of WaitingUpdates that the caller may apply.
 	Applicable []string
 }
@@ -45,7 +43,7 @@ func (r *Registry) Brief(caller *tools.Caller, id string) (Brief, error) {
 }
 
 func (s *Server) brief(caller *tools.Caller) Brief {
-	record, listing := s.record.Load(), s.entry.Load().ListingFor(caller.UserID)
+	record, listing := s.record.Load(), s.current().ListingFor(caller.UserID)
 	location, rules := outline(record.Location), approvalRules(record)
 	if caller.Manages(ownerOf(record)) {
 		location = maskLocation(record.Location)
@@ -70,7 +68,13 @@ func (s *Server) brief(caller *tools.Caller) Brief {
 	if shown.Status, failure = s.status(caller); failure != nil {
 		shown.LastError = new(s.describeFailure(caller, failure))
 	}
-	return Brief{shown, listing, s.toolCount(caller), s.applicableBy(caller)}
+	shown.CachedTools, shown.ToolCount = []api.CachedTool{}, s.toolCount(caller)
+	for _, item := range listing.Items[tools.Tools] {
+		if tools.Requires(rules, item.Tool) {
+			shown.ApprovalCount++
+		}
+	}
+	return Brief{shown, listing, s.applicableBy(caller)}
 }
 
 // outline returns as much of a location as a member sees: the program's name or the URL's origin.
@@ -120,7 +124,7 @@ func cachedTools(listing *tools.Listing, rules store.ApprovalRules) []api.Cached
 }
 
 func (s *Server) toolCount(caller *tools.Caller) int {
-	if listing := s.entry.Load().ListingFor(caller.UserID); listing.Fallback == nil {
+	if listing := s.current().ListingFor(caller.UserID); listing.Fallback == nil {
 		return len(listing.Items[tools.Tools])
 	}
 	return 0

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools"
@@ -20,24 +18,6 @@ import (
 )
 
 var errRemoved = tools.Errorf(tools.CodeNotFound, "the server has been removed")
-
-func newServer(registry *Registry, record store.Server) (*Server, error) {
-	s := &Server{registry: registry, enabled: record.Enabled, lanes: map[laneKey]*lane{}, conns: map[*conn]chan struct{}{}}
-	s.changing.server = s
-	var offer tools.Offer
-	if len(record.Listing) > 0 {
-		if err := json.Unmarshal(record.Listing, &offer, wire.Lenient); err != nil {
-			return nil, err
-		}
-	}
-	s.record.Store(&record)
-	s.entry.Store(&tools.Entry{
-		ID: record.ID, Slug: record.Slug, Owner: ownerOf(&record), Source: s, Approval: approvalRules(&record), Settings: settingsOf(&record),
-		MaxInFlight: maxInFlight(&record),
-		Connected:   record.Enabled, Listing: sharedListing(&record, offer), UserListings: s.keptListings(&record),
-	})
-	return s, nil
-}
 
 func maxInFlight(record *store.Server) int {
 	return cmp.Or(record.Location.MaxInFlight, tools.DefaultMaxInFlight)
@@ -130,9 +110,9 @@ func (s *Server) changeLocked(ctx context.Context, edit func(*store.Server) erro
 
 // publish replaces the server's entry in the catalog. The caller holds changing.
 func (s *Server) publish(changed tools.KindSet, userID string, edit func(*tools.Entry)) {
-	entry := *s.entry.Load()
+	entry := *s.current()
 	edit(&entry)
-	s.entry.Store(&entry)
+	s.published.Store(&entry)
 	s.registry.catalog.Publish(&entry, changed, userID)
 }
 
@@ -155,7 +135,7 @@ func (s *Server) adopt(from *conn, offer tools.Offer, read, announced tools.Kind
 	if from.life.Err() != nil {
 		return context.Cause(from.life)
 	}
-	user, entry := from.lane.key.user, s.entry.Load()
+	user, entry := from.lane.key.user, s.current()
 	current, changed := entry.ListingFor(user).Unreviewed(), announced
 	for kind, entries := range current.Offer.Lists {
 		if !read.Has(tools.Kind(kind)) {
@@ -185,7 +165,7 @@ func (s *Server) adopt(from *conn, offer tools.Offer, read, announced tools.Kind
 	}
 	s.mu.Unlock()
 	encoded := wire.Marshal(offer)
-	if changed == 0 && bytes.Equal(encoded, s.record.Load().Listing) {
+	if stored, _ := store.Packed(s.record.Load().Listing).Unpack(); changed == 0 && bytes.Equal(encoded, stored) {
 		return nil
 	}
 	if !entry.Connected {
@@ -197,7 +177,7 @@ func (s *Server) adopt(from *conn, offer tools.Offer, read, announced tools.Kind
 	}
 	s.publish(changed, "", func(entry *tools.Entry) { entry.Listing = listing })
 	err = s.changeLocked(context.Background(), func(record *store.Server) error {
-		record.Listing = encoded
+		record.Listing = packOffer(encoded)
 		return nil
 	})
 	return errors.Join(err, s.reviewUsersAgain())
@@ -237,7 +217,7 @@ func (s *Server) withSiblings(from *conn, kind tools.Kind) []wire.Value {
 func (s *Server) forgetStoppedUsers() {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	for user := range s.entry.Load().UserListings {
+	for user := range s.current().UserListings {
 		if !s.removed && s.runningConn(&tools.Caller{UserID: user}) == nil && s.registry.vault.Of(s.Need(), user).Listing == nil {
 			s.publishFor(user, tools.AllKinds, nil)
 		}

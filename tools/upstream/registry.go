@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -69,19 +68,16 @@ func Open(ctx context.Context, config Config) (*Registry, error) {
 		logger: config.Logger, clientInfo: config.ClientInfo, providers: config.Providers, servers: map[string]*Server{},
 	}
 	r.life, r.end = context.WithCancel(context.Background())
+	reviews, err := r.store.Reviews(ctx)
+	if err != nil {
+		return nil, err
+	}
 	records, err := r.store.Servers(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, record := range records {
-		s, err := newServer(r, record)
-		if err == nil {
-			err = s.loadReviews(ctx)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("load server %s: %w", record.Slug, err)
-		}
-		r.add(s)
+		r.add(newServer(r, record, reviews[record.ID]))
 	}
 	for _, s := range r.servers {
 		s.resume()
@@ -98,25 +94,26 @@ func (r *Registry) Close() {
 	r.running.Wait()
 }
 
-func (r *Registry) add(s *Server) {
+func (r *Registry) add(s *Server, entry *tools.Entry) *Server {
 	r.mu.Lock()
-	r.servers[s.record.Load().ID] = s
+	r.servers[entry.ID] = s
 	r.mu.Unlock()
-	r.catalog.Publish(s.entry.Load(), 0, "")
+	r.catalog.Publish(entry, 0, "")
+	return s
 }
 
-// all returns every server, newest first.
+// all returns every server, in no order.
 func (r *Registry) all() []*Server {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.SortedFunc(maps.Values(r.servers), func(a, b *Server) int {
-		return b.record.Load().CreatedAt.Compare(a.record.Load().CreatedAt)
-	})
+	return slices.Collect(maps.Values(r.servers))
 }
 
 // owned returns the servers of some owners, newest first.
 func (r *Registry) owned(owners ...tools.Owner) []*Server {
-	return slices.DeleteFunc(r.all(), func(s *Server) bool { return !slices.Contains(owners, ownerOf(s.record.Load())) })
+	owned := slices.DeleteFunc(r.all(), func(s *Server) bool { return !slices.Contains(owners, ownerOf(s.record.Load())) })
+	slices.SortFunc(owned, func(a, b *Server) int { return b.record.Load().CreatedAt.Compare(a.record.Load().CreatedAt) })
+	return owned
 }
 
 func (r *Registry) find(caller *tools.Caller, id string) (*Server, error) {
@@ -137,19 +134,22 @@ func (r *Registry) findManaged(caller *tools.Caller, id string) (*Server, error)
 	return s, err
 }
 
-// List returns servers, newest first.
-func (r *Registry) List(caller *tools.Caller, filter tools.Filter) ([]api.Server, error) {
+// List returns servers, newest first, and with brief, without their tools.
+func (r *Registry) List(caller *tools.Caller, filter tools.Filter, brief bool) ([]api.Server, error) {
 	owners, err := caller.Owners(filter)
 	if err != nil {
 		return nil, err
 	}
-	list := []api.Server{}
-	for _, s := range r.owned(owners...) {
-		if filter.Limit == 0 || len(list) < filter.Limit {
-			list = append(list, s.present(caller))
-		}
+	servers := r.owned(owners...)
+	if filter.Limit > 0 {
+		servers = servers[:min(len(servers), filter.Limit)]
 	}
-	return list, nil
+	return tools.Map(servers, func(s *Server) api.Server {
+		if brief {
+			return s.brief(caller).Server
+		}
+		return s.present(caller)
+	}), nil
 }
 
 // Get returns one server.
@@ -200,17 +200,16 @@ func (r *Registry) register(ctx context.Context, record store.Server, taken map[
 	}
 	record.Slug = cmp.Or(record.Slug, tools.NewSlug(record.Name, taken))
 	taken[record.Slug] = true
-	s, err := newServer(r, record)
-	if err != nil || dryRun {
-		return s, err
+	s, entry := newServer(r, record, store.SealedReviews{})
+	if dryRun {
+		return s, nil
 	}
 	r.registering.Lock()
 	defer r.registering.Unlock()
 	if err := r.store.SaveServer(context.WithoutCancel(ctx), record); err != nil {
 		return nil, err
 	}
-	r.add(s)
-	return s, nil
+	return r.add(s, entry), nil
 }
 
 // Update changes a server and disconnects it, unless only autoUpdate is given.
@@ -261,7 +260,7 @@ func (s *Server) remove() (wait func()) {
 	r.mu.Lock()
 	delete(r.servers, s.record.Load().ID)
 	r.mu.Unlock()
-	r.catalog.Remove(s.entry.Load())
+	r.catalog.Remove(s.current())
 	return s.halt()
 }
 

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -23,6 +24,8 @@ type changeLock struct {
 	endTurn func()
 	// failure is why the holder may save nothing.
 	failure error
+	// reviewed is set once the stored lists have been compared with the stored reviews, which the first holder does.
+	reviewed bool
 }
 
 func (l *changeLock) Lock() {
@@ -32,7 +35,10 @@ func (l *changeLock) Lock() {
 	if l.local.Lock(); err == nil && replicas != nil {
 		err = s.refresh(ctx)
 	}
-	l.endTurn, l.failure = endTurn, err
+	if l.endTurn, l.failure = endTurn, cmp.Or(s.decode(), err); l.failure == nil && !l.reviewed && !s.removed {
+		l.failure = s.reviewAllAgain()
+		l.reviewed = l.failure == nil
+	}
 }
 
 func (l *changeLock) Unlock() {
@@ -71,10 +77,7 @@ func (r *Registry) ensure(ctx context.Context, id string) (*Server, error) {
 		return nil, err
 	}
 	stored[0].Enabled = false
-	if s, err = newServer(r, stored[0]); err == nil {
-		r.add(s)
-	}
-	return s, err
+	return r.add(newServer(r, stored[0], store.SealedReviews{})), nil
 }
 
 // refresh makes the server what the database says. It saves nothing. The caller holds changing.local.
@@ -82,28 +85,35 @@ func (s *Server) refresh(ctx context.Context) error {
 	if s.removed {
 		return nil
 	}
-	before := s.record.Load()
+	before, damage := s.record.Load(), s.decode()
 	stored, err := s.registry.store.Servers(ctx, before.ID)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if len(stored) == 0 {
+	case len(stored) == 0:
 		s.remove()
 		return nil
+	case damage != nil:
+		return nil //nolint:nilerr // It has been reported, and the server offers nothing.
 	}
 	record := &stored[0]
 	var offer tools.Offer
 	relisted := !bytes.Equal(record.Listing, before.Listing) || isPersonal(record) != isPersonal(before)
 	if relisted && len(record.Listing) > 0 {
-		if err := json.Unmarshal(record.Listing, &offer, wire.Lenient); err != nil {
+		if offer, err = store.Decode[tools.Offer](record.Listing); err != nil {
 			return fmt.Errorf("read the lists of %s: %w", record.Slug, err)
 		}
 	}
-	reviewed, err := s.readReviews(ctx)
+	sealed, err := s.registry.store.Reviews(ctx, record.ID)
+	if err != nil {
+		return err
+	}
+	reviewed, err := s.takeReviews(sealed[record.ID])
 	if err != nil {
 		return err
 	}
 	edited := !record.UpdatedAt.Equal(before.UpdatedAt) || record.Enabled != before.Enabled
-	if s.record.Store(record); !edited && !relisted && !reviewed && settingsOf(record) == s.entry.Load().Settings {
+	if s.record.Store(record); !edited && !relisted && !reviewed && settingsOf(record) == s.current().Settings {
 		return nil
 	}
 	stops := edited && (!record.Enabled || before.Enabled && !reachedAlike(*before, *record))
@@ -137,7 +147,7 @@ func reachedAlike(a, b store.Server) bool {
 // republish edits the entry, brings it into line with the record and the reviews, and tells those whose lists
 // have changed. The caller holds changing.local.
 func (s *Server) republish(edit func(*tools.Entry)) {
-	before, record := s.entry.Load(), s.record.Load()
+	before, record := s.current(), s.record.Load()
 	s.publish(0, "", func(entry *tools.Entry) {
 		entry.UserListings = maps.Clone(entry.UserListings)
 		edit(entry)
@@ -150,7 +160,7 @@ func (s *Server) republish(edit func(*tools.Entry)) {
 			entry.UserListings[user] = s.accepted(user, own.Unreviewed())
 		}
 	})
-	after := s.entry.Load()
+	after := s.current()
 	if after.Connected != before.Connected {
 		s.registry.catalog.Publish(after, tools.AllKinds, "")
 		return
@@ -169,7 +179,7 @@ func (s *Server) republish(edit func(*tools.Entry)) {
 func (s *Server) Heed(user string, otherCredentials bool) {
 	s.changing.local.Lock()
 	defer s.changing.local.Unlock()
-	if s.removed {
+	if s.removed || s.decode() != nil {
 		return
 	} else if otherCredentials {
 		s.stopLanesOf(user)

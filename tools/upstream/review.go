@@ -28,7 +28,7 @@ type review struct {
 	waiting store.Update
 }
 
-// reviews holds a server's. Only of may be called without the server's changing.
+// reviews holds a server's. Without the server's changing, they are read through reviewOf.
 type reviews struct {
 	// byUser maps a user's id, or "" for the shared list, to a review.
 	byUser sync.Map
@@ -52,19 +52,9 @@ func (r review) waitsFor(name string) api.ToolChangeKind {
 	return r.changes[i].Kind
 }
 
-// loadReviews puts the stored listings under review. It comes before the server enters the catalog.
-func (s *Server) loadReviews(ctx context.Context) error {
-	s.changing.Lock()
-	defer s.changing.Unlock()
-	if _, err := s.readReviews(ctx); err != nil {
-		return err
-	}
-	return s.reviewAllAgain()
-}
-
-// readReviews takes in the stored reviews, and reports whether other tools are accepted than were.
-func (s *Server) readReviews(ctx context.Context) (differ bool, err error) {
-	stored, waiting, err := s.registry.store.Reviews(ctx, s.record.Load().ID)
+// takeReviews takes in stored reviews, and reports whether other tools are accepted than were.
+func (s *Server) takeReviews(sealed store.SealedReviews) (differ bool, err error) {
+	stored, waiting, err := sealed.Open()
 	read := map[string]review{}
 	for _, each := range stored {
 		var state review
@@ -225,7 +215,7 @@ func (s *Server) saveReview(user string, next review, updates ...store.Update) e
 
 // reviewAgain goes over a list after something other than the list has changed, and publishes the outcome.
 func (s *Server) reviewAgain(user string) error {
-	entry := s.entry.Load()
+	entry := s.current()
 	current := entry.UserListings[user]
 	if user == "" && len(s.record.Load().Listing) > 0 {
 		current = entry.Listing
@@ -253,7 +243,7 @@ func (s *Server) reviewAgain(user string) error {
 }
 
 func (s *Server) reviewUsersAgain() (err error) {
-	listings := s.entry.Load().UserListings
+	listings := s.current().UserListings
 	for user := range listings {
 		err = errors.Join(err, s.reviewAgain(user))
 	}

@@ -8,6 +8,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,11 +31,13 @@ import (
 // Server is one registered MCP server at run time.
 type Server struct {
 	registry *Registry
-	// record and entry are replaced whole, by whoever holds changing.
-	record   atomic.Pointer[store.Server]
-	entry    atomic.Pointer[tools.Entry]
-	changing changeLock
-	removed  bool
+	// record and published are replaced whole, by whoever holds changing. Read the latter through current.
+	record    atomic.Pointer[store.Server]
+	published atomic.Pointer[tools.Entry]
+	changing  changeLock
+	removed   bool
+	// decode sets the entry and the reviews from what was stored, once. After an error nothing may be saved.
+	decode func() error
 
 	// sessionless is set if the server is remote and its handshake gives out no session.
 	sessionless     atomic.Bool
@@ -142,13 +145,14 @@ func (s *Server) runningLanes() (count int) {
 }
 
 func (s *Server) status(caller *tools.Caller) (api.ServerStatus, error) {
+	damage := s.decode()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case !s.record.Load().Enabled:
 		return api.ServerStatusDISCONNECTED, nil
-	case s.failure != nil:
-		return api.ServerStatusERROR, s.failure
+	case s.failure != nil || damage != nil:
+		return api.ServerStatusERROR, cmp.Or(damage, s.failure)
 	}
 	for _, l := range s.lanes {
 		if l.err != nil && l.isPersonal() && l.key.user == caller.UserID {

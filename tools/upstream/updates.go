@@ -58,7 +58,7 @@ func (r *Registry) Updates(ctx context.Context, caller *tools.Caller, params api
 
 // waitingFor returns the ids of the updates that wait, in the shared list and in the caller's own.
 func (s *Server) waitingFor(caller *tools.Caller) []string {
-	ids := []string{s.reviews.of("").waiting.ID, s.reviews.of(caller.UserID).waiting.ID}
+	ids := []string{s.reviewOf("").waiting.ID, s.reviewOf(caller.UserID).waiting.ID}
 	return slices.DeleteFunc(ids, func(id string) bool { return id == "" })
 }
 
@@ -71,7 +71,7 @@ func (r *Registry) CountUpdates(caller *tools.Caller) (count int) {
 }
 
 func (s *Server) applicableBy(caller *tools.Caller) []string {
-	shared, manages := s.reviews.of("").waiting.ID, caller.Manages(ownerOf(s.record.Load()))
+	shared, manages := s.reviewOf("").waiting.ID, caller.Manages(ownerOf(s.record.Load()))
 	return slices.DeleteFunc(s.waitingFor(caller), func(id string) bool { return id == shared && !manages })
 }
 
@@ -89,12 +89,12 @@ func (r *Registry) ApplyUpdate(ctx context.Context, caller *tools.Caller, via st
 			continue
 		}
 		switch choice.UpdateID {
-		case s.reviews.of("").waiting.ID:
+		case s.reviewOf("").waiting.ID:
 			if !caller.Manages(owner) {
 				return api.UpdateOutcome{}, tools.ErrNotAdmin
 			}
 			return s.apply(caller, via, "", choice)
-		case s.reviews.of(caller.UserID).waiting.ID:
+		case s.reviewOf(caller.UserID).waiting.ID:
 			// A change that the server makes for everyone is not a member's to accept. If it is one, this supersedes it.
 			if !caller.Manages(owner) {
 				if err := s.readSharedList(ctx); err != nil {
@@ -110,7 +110,7 @@ func (r *Registry) ApplyUpdate(ctx context.Context, caller *tools.Caller, via st
 func (s *Server) apply(caller *tools.Caller, via, user string, choice api.UpdateChoice) (api.UpdateOutcome, error) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	before := s.reviews.of(user)
+	before := s.reviewOf(user)
 	if s.removed || before.waiting.ID == "" || before.waiting.ID != choice.UpdateID {
 		return api.UpdateOutcome{}, unknownUpdate(choice.UpdateID)
 	}

@@ -110,11 +110,16 @@ func (c *Converter) fit(node *tree.Node, options Options) Result {
 type Standalone struct {
 	converter *Converter
 	root      *tree.Node
+	// results saves converting the schemas that many operations repeat.
+	results map[Options]map[string]Result
 }
 
 // Convert converts a schema. Empty text allows anything.
 func (s *Standalone) Convert(text []byte, options Options) Result {
-	if s.converter == nil {
+	if result, known := s.results[options][string(text)]; known {
+		return result
+	} else if s.converter == nil {
+		s.results = map[Options]map[string]Result{}
 		s.converter = NewConverter(func(reference *tree.Node) (*tree.Node, error) {
 			target := reference.Get("$ref").Text()
 			if pointer, local := strings.CutPrefix(target, "#"); local && s.root.Find(pointer, nil) != nil {
@@ -124,5 +129,10 @@ func (s *Standalone) Convert(text []byte, options Options) Result {
 		})
 	}
 	s.root, _ = tree.ParseJSON(text) // It was part of valid JSON, or is empty.
-	return s.converter.fit(s.root, options)
+	result := s.converter.fit(s.root, options)
+	if s.results[options] == nil {
+		s.results[options] = map[string]Result{}
+	}
+	s.results[options][string(text)] = result
+	return result
 }

@@ -74,13 +74,14 @@ func (s *Stdio) ending(symptom string) error {
 
 // Send implements Transport.
 func (s *Stdio) Send(ctx context.Context, m *wire.Message, _ http.Header, _ Inbox) error {
-	line := wire.NewBuffer(m.Size())
-	line.Bytes = append(m.Append(line.Bytes), '\n')
-	defer line.Release()
 	if !s.takeTurn(ctx) {
 		return context.Cause(ctx)
 	}
 	defer func() { <-s.turn }()
+	// Only the message whose turn it is gets copied, or each that waits would be in memory twice.
+	line := wire.NewBuffer(m.Size())
+	line.Bytes = append(m.Append(line.Bytes), '\n')
+	defer line.Release()
 	// Half a line would spoil the next one, so a write that has begun outlasts a cancellation.
 	if time.Until(s.deadline) < s.stall {
 		s.deadline = time.Now().Add(s.stall + time.Second)
