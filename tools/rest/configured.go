@@ -21,10 +21,13 @@ import (
 // uploaded stands in it whole. Endpoints do only if the document would not give them again.
 func (r *Registry) Configured(ctx context.Context, caller *tools.Caller, id string) (api.ConfiguredIntegration, error) {
 	_, n, err := r.findManaged(caller, id)
+	if err == nil {
+		_, err = n.tools.whole()
+	}
 	if err != nil {
 		return api.ConfiguredIntegration{}, err
 	}
-	record, entry := n.record, sideOf(n.record, n.endpoints).Masked
+	record, entry := n.record, sideOf(n.record, n.endpoints()).Masked
 	if !record.Selection.ByHand {
 		stored, err := r.document(ctx, id)
 		if err != nil {
@@ -32,14 +35,14 @@ func (r *Registry) Configured(ctx context.Context, caller *tools.Caller, id stri
 		}
 		record.Access.Spec = store.EnteredURL{} // So that nothing is fetched.
 		parsed, err := r.takeOperations(ctx, caller, &record, api.NewIntegration{RawSpec: stored})
-		if err == nil && len(compareEndpoints(n.endpoints, parsed.Endpoints)) == 0 {
+		if err == nil && len(compareEndpoints(n.endpoints(), parsed.Endpoints)) == 0 {
 			if entry.Document == nil {
 				entry.Document = stored
 			}
 			return entry, nil
 		}
 	}
-	entry.Tags, entry.OperationIds, entry.Endpoints = nil, nil, new(tools.Map(n.endpoints, withoutChoices))
+	entry.Tags, entry.OperationIds, entry.Endpoints = nil, nil, new(tools.Map(n.endpoints(), withoutChoices))
 	return entry, nil
 }
 
