@@ -110,7 +110,7 @@ func (c *Console) Route(e *echo.Echo) {
 
 func (c *Console) serve(r route, handle handler) echo.HandlerFunc {
 	return func(e echo.Context) error {
-		v, request := &visit{Context: e, console: c}, e.Request()
+		v, request := c.newVisit(e), e.Request()
 		// Cookies belong to one host name, and links and callbacks use the gateway's own.
 		if request.Method == http.MethodGet && request.Host != c.URL.Host && oauth.IsAlias(c.URL, request.Host) {
 			return v.redirect(c.URL.String() + request.URL.RequestURI())
@@ -128,7 +128,7 @@ func (c *Console) serve(r route, handle handler) echo.HandlerFunc {
 
 // ShowError answers with a page that explains an error.
 func (c *Console) ShowError(err error, e echo.Context) error {
-	return (&visit{Context: e, console: c}).showError(err)
+	return c.newVisit(e).showError(err)
 }
 
 // ShowNotFound answers a browser's request for a path that has no page.

@@ -114,7 +114,7 @@ func (c *Console) runStep(v *visit, d *importDraft, do step) error {
 		return v.redirect(d.page())
 	}
 	behind, ended := v.detached(), make(chan struct{})
-	behind.lasting, d.stop = context.WithCancel(rest.WithProgress(behind.lasting, func(p rest.Progress) { d.progress.Store(&p) }))
+	behind.life, d.stop = context.WithCancel(rest.WithProgress(behind.life, func(p rest.Progress) { d.progress.Store(&p) }))
 	stop := d.stop
 	d.form, d.postedTo, d.failure = v.form, v.path(), nil
 	d.progress.Store(&rest.Progress{Stage: rest.Reading})

@@ -40,21 +40,20 @@ type visit struct {
 	inOtherForm bool
 	ids         int
 	known       *identity
-	// lasting replaces the request's context in a detached visit.
-	lasting context.Context
+	// life is the request's context, or in a detached visit one that outlasts it.
+	life context.Context
 }
 
-func (v *visit) ctx() context.Context {
-	if v.lasting != nil {
-		return v.lasting
-	}
-	return new(telemetry.NewRequest(v.Request(), v.Response().Header()))
+func (c *Console) newVisit(e echo.Context) *visit {
+	return &visit{Context: e, console: c, life: new(telemetry.NewRequest(e.Request(), e.Response().Header()))}
 }
+
+func (v *visit) ctx() context.Context { return v.life }
 
 // detached returns a visit that can go on making changes when the browser has left. It has the form and the
 // caller, but neither the request nor the response.
 func (v *visit) detached() *visit {
-	return &visit{console: v.console, session: v.session, who: v.who, form: v.form, lasting: context.WithoutCancel(v.ctx())}
+	return &visit{console: v.console, session: v.session, who: v.who, form: v.form, life: context.WithoutCancel(v.ctx())}
 }
 
 func (v *visit) caller() *tools.Caller { return &v.who }
