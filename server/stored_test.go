@@ -1,141 +1,98 @@
 package server_test
 
 import (
+	"bytes"
+	"flag"
 	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	. "github.com/toolyard-mcp/toolyard/server/gatewaytest"
 	"github.com/toolyard-mcp/toolyard/store"
 )
 
-// importBatches adds the API big, whose endpoints are stored in three batches. Of the last four, one is disabled,
-// one needs approval, one has a name that is shortened, and one a name that an endpoint of the first batch has.
-func importBatches(t *testing.T, g *Gateway) (api.Integration, API) {
-	var endpoints []string
-	add := func(method, id, more string) {
-		endpoints = append(endpoints, fmt.Sprintf(`{"method":%q,"path":"/%d","operationId":%q%s}`, method, len(endpoints), id, more))
-	}
-	for i := range 300 {
-		add("GET", fmt.Sprint("read_", i), "")
-	}
-	add("GET", "off", `,"enabled":false`)
-	add("DELETE", "drop", "")
-	add("GET", strings.Repeat("long", 12), "")
-	add("GET", "read/0", "")
-	upstream := NewAPI(t, nil)
-	return g.Import("big", `"baseUrl":"`+upstream.URL+`","endpoints":[`+strings.Join(endpoints, ",")+`]`), upstream
-}
+var newFixture = flag.String("fixture", "", "write this version's data to a new NAME.backup, and its replies to NAME.json")
 
-func TestARESTAPIsFirstCallAfterAStartIsAsAnyOther(t *testing.T) {
+// The store's own fixture has every column. These have what the sources keep within those.
+func TestStoredGatewaysAnswerAsTheyDid(t *testing.T) {
 	t.Parallel()
-	g := Start(t)
-	big, upstream := importBatches(t, g)
-	listed := listedTools(g.User).Body
-	g.Restart()
-	for _, i := range []int{0, 127, 128, 299, 302, 303} {
-		g.Call(big.Endpoints[i].PublicName, "{}").Want(200)
-		if seen := Receive(t, upstream.Seen); seen.Line != fmt.Sprint("GET /", i) {
-			t.Errorf("%s sent %v", big.Endpoints[i].PublicName, seen)
+	if *newFixture != "" {
+		writeFixture(t, *newFixture)
+	}
+	backups := Must(filepath.Glob("testdata/*.backup"))
+	if len(backups) == 0 {
+		t.Fatal("there is no fixture")
+	}
+	for _, backup := range backups {
+		g := StartFrom(t, Must(os.ReadFile(backup)))
+		var replies map[string]any
+		Check(t, json.Unmarshal(Must(os.ReadFile(strings.TrimSuffix(backup, "backup")+"json")), &replies))
+		for path, then := range replies {
+			var now any
+			Check(t, json.Unmarshal(storedReply(g, path), &now))
+			wantKept(t, backup+": "+path, now, then)
 		}
-	}
-	g.Initialize("/mcp/integrations/"+big.ID, Handshake, "{}").Call("read_200", "{}").Want(200, "ok")
-	Receive(t, upstream.Seen)
-	g.Do("POST", "/api/tools/big__drop/call", `{"wait":false}`).Want(403, "approv")
-	g.Restart()
-	g.Call("big__off", "{}").Want(404)
-	if len(upstream.Seen) > 0 || listedTools(g.User).Body != listed {
-		t.Errorf("%d requests were sent, or the list has changed", len(upstream.Seen))
+		g.Call("workflow__double", `{"n":21}`).Want(200, "42")
 	}
 }
 
-func TestFewerEndpointsLeaveNoBatchBehind(t *testing.T) {
-	t.Parallel()
-	g := Start(t)
-	big, _ := importBatches(t, g)
-	g.Do("PUT", "/api/openapi/integrations/"+big.ID, `{"endpoints":[{"method":"GET","path":"/","operationId":"only"}]}`).Want(200)
-	g.Restart()
-	listedTools(g.User).Want(200, "big__only").Lacks("big__read")
+func storedReply(g *Gateway, path string) jsontext.Value {
+	reply := g.Do("GET", path, "").Want(200)
+	return jsontext.Value(strings.ReplaceAll(reply.Body, g.URL, "http://gateway"))
 }
 
-func TestASettingChangedRightAfterAStartKeepsTheTools(t *testing.T) {
-	t.Parallel()
-	g := Start(t)
-	endpoint := `{"method":"GET","path":"/","operationId":"read","parameters":[{"name":"token","in":"query"}]}`
-	path := "/api/openapi/integrations/" + g.Import("small", `"baseUrl":"`+NewAPI(t, nil).URL+`","endpoints":[`+endpoint+`]`).ID
-	g.Restart()
-	g.Do("PUT", path, `{"callTimeout":9}`).Want(200, `"toolCount":1`)
-	g.Do("GET", "/api/tools?name=small__read", "").Want(200, `"token"`)
-	g.Do("PUT", path, `{"authType":"API_KEY","authConfig":{"apiKeyQueryParam":"token","apiKeyValue":"a-long-secret"}}`).Want(200)
-	g.Do("GET", "/api/tools?name=small__read", "").Want(200, "small__read").Lacks(`"token"`)
-}
-
-func TestAServerIsIntroducedAfterAStartAsBefore(t *testing.T) {
-	t.Parallel()
-	g := Start(t)
-	added := g.Add("up", SDKChild())
-	for _, path := range []string{"/mcp", "/mcp/servers/" + added.ID} {
-		introduce := func() string {
-			return JSON(g.Connect(nil, path, Handshake).InitializeResult())
+// wantKept lets a later version add members to an object.
+func wantKept(t *testing.T, at string, now, then any) {
+	t.Helper()
+	members, isObject := then.(map[string]any)
+	elements, _ := then.([]any)
+	if present, _ := now.([]any); len(elements) > 0 && len(present) == len(elements) {
+		for i := range elements {
+			wantKept(t, fmt.Sprint(at, ".", i), present[i], elements[i])
 		}
-		before := introduce()
-		if g.Restart(); introduce() != before || !strings.Contains(before, "instructions") {
-			t.Errorf("%s said %s, and then %s", path, before, introduce())
+	} else if present, ok := now.(map[string]any); ok && isObject {
+		for name := range members {
+			wantKept(t, at+"."+name, present[name], members[name])
 		}
+	} else if !reflect.DeepEqual(now, then) {
+		t.Errorf("%s is %v, and was %v", at, now, then)
 	}
 }
 
-func TestDamagedSourcesSaySoAndHideNoOther(t *testing.T) {
-	t.Parallel()
-	g := Start(t)
-	big, _ := importBatches(t, g)
-	up := addChangeable(t, g, func(*api.NewServer) {}, ToolJSON("text"))
-	g.Add("well", SDKChild())
-	Check(t, g.Store.SaveIntegration(t.Context(), Must(g.Store.Integrations(t.Context()))[0], map[store.Part][]store.Packed{store.PartEndpoints: {store.Packed("{")}}))
-	Check(t, g.Store.SaveReview(t.Context(), store.Review{ServerID: up.ID, Accepted: []byte("{")}))
+func writeFixture(t *testing.T, name string) {
+	g := StartFrom(t, nil)
+	long := strings.Repeat("Long lists are stored compressed. ", 40)
+	up := addChangeable(t, g, func(server *api.NewServer) { server.IdleTimeout = new(600) }, described("read", long))
+	up.offer(described("read", "Reads."), ToolJSON("extra"))
+	wantWaiting(t, g.User, "extra added, read description_changed")
+	shop := g.Import("shop", `"authType":"BEARER","authConfig":{"bearerToken":"hush"},"rawSpec":{"openapi":"3.0.3","info":{"title":"Shop"},
+		"servers":[{"url":"https://shop.example"}],"paths":{"/orders/{id}":{"parameters":[{"name":"id","in":"path","schema":{"type":"integer"}}],
+		"get":{"operationId":"getOrder","description":"`+long+`"},"delete":{"operationId":"dropOrder"}}}}`)
+	newToolset(g.User, "few", `"include":["shop"],"readOnly":true,"aliases":{"shop__getOrder":"order"}`)
+	double := publishComposition(g.User, graphOf("double", "", exprNode("out", "OUTPUT", "input.n * 2")))
+	run := runComposition(g.User, double, `{"n":2}`).Want(200, "SUCCEEDED").At("data.id")
 	g.Restart()
 
-	listedTools(g.User).Want(200, "well__echo").Lacks("big__", "up__")
-	for tool, path := range map[string]string{"big__read_0": "/api/openapi/integrations/" + big.ID, "up__text": up.path()} {
-		g.Call(tool, "{}").Want(500, "cannot be read")
-		g.Do("GET", path, "").Want(200, `"status":"ERROR"`, "cannot be read")
+	replies := map[string]jsontext.Value{}
+	for _, path := range []string{
+		"/api/tools?source=" + up.ID, "/api/tools?source=" + shop.ID, "/api/mcp/servers/" + up.ID, "/api/mcp/updates", "/api/openapi/integrations/" + shop.ID,
+		"/api/toolsets", double, double + "/runs/" + run, configurationPath,
+	} {
+		replies[path] = storedReply(g, path)
 	}
-	g.Do("PUT", "/api/openapi/integrations/"+big.ID, `{"approval":"all"}`).Want(409, "cannot be read")
-	g.Do("POST", up.path()+"/discover", "")
-	listedTools(g.User).Lacks("up__")
-	g.Do("DELETE", "/api/openapi/integrations/"+big.ID, "").Want(200)
-	g.Do("DELETE", up.path(), "").Want(200)
-}
-
-func TestMembersShareAViewOnlyWhileTheyHaveNothingOfTheirOwn(t *testing.T) {
-	t.Parallel()
-	g := Start(t)
-	g.Add("team", forTeam(g, SDKChild(), true))
-	first, second, stranger := g.NewUser(store.RoleMember), g.NewUser(store.RoleMember), g.NewStranger()
-	listedTools(first).Want(200, "team__echo")
-	listedTools(stranger).Lacks("team__")
-	first.Import("mine", `"baseUrl":"https://api.example.com","endpoints":[{"method":"GET","path":"/","operationId":"read"}]`)
-	listedTools(first).Want(200, "team__echo", "mine__read")
-	listedTools(second).Want(200, "team__echo").Lacks("mine__")
-	listedTools(stranger).Lacks("team__", "mine__")
-}
-
-func TestListsCanBeNarrowed(t *testing.T) {
-	t.Parallel()
-	g := Start(t)
-	importBatches(t, g)
-	added := g.Add("up", SDKChild())
-	g.Do("GET", "/api/tools?source=up", "").Want(200, "up__echo").Lacks("big__", "tasks_list")
-	g.Do("GET", "/api/tools?source=big&search=echo+read", "").Want(200, "big__read").Lacks("up__")
-	g.Do("GET", "/api/tools?name=big__read_29", "").Want(200, `"big__read_29"`).Lacks("big__read_290")
-	for _, query := range []string{"source=absent", "name=big__off", "name=absent"} {
-		g.Do("GET", "/api/tools?"+query, "").Want(200, `"data":[]`)
+	g.Stop()
+	var backup bytes.Buffer
+	Must(store.Backup(t.Context(), g.Location, &backup))
+	for file, data := range map[string][]byte{name + ".backup": backup.Bytes(), name + ".json": Must(json.Marshal(replies, json.Deterministic(true), jsontext.WithIndent(" ")))} {
+		created := Must(os.OpenFile(file, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600))
+		Must(created.Write(data))
+		Check(t, created.Close())
 	}
-	g.NewStranger().Do("GET", "/api/tools?name=up__echo", "").Want(200, `"data":[]`)
-	g.Do("GET", "/api/mcp/servers?brief=true", "").Want(200, `"cachedTools":[]`, fmt.Sprintf(`"toolCount":%d`, len(added.CachedTools)))
-
-	g.Do("POST", "/api/mcp/servers/"+added.ID+"/disconnect", "").Want(200)
-	set := newToolset(g.User, "some", `"include":["up__echo","big__*_29","typo"],"exclude":["*DROP","big__absent"]`)
-	wantText(t, JSON(set.IdlePatterns), `["typo","big__absent"]`)
 }

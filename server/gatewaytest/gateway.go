@@ -57,6 +57,16 @@ func StartOn(t testing.TB, database string, options ...func(*server.Config)) *Ga
 	return startAt(t, store.Config{Dir: t.TempDir(), Database: database, SecretKey: pgtest.SecretKey}, options)
 }
 
+// StartFrom is Start with the tests' fixed secret key, on a backup's data unless that is nil.
+func StartFrom(t testing.TB, backup []byte) *Gateway {
+	t.Helper()
+	location := NewDatabase(t, t.TempDir())
+	if location.SecretKey = pgtest.SecretKey; backup != nil {
+		Must(store.Restore(t.Context(), location, bytes.NewReader(backup), true))
+	}
+	return startAt(t, location, nil)
+}
+
 func startAt(t testing.TB, location store.Config, options []func(*server.Config)) *Gateway {
 	g := &Gateway{t: t, Dir: location.Dir, Location: location, options: options}
 	g.Location.Clock = func() time.Time { return time.Now().Add(time.Duration(g.ahead.Load())) }
