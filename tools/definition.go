@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -137,8 +136,6 @@ func checkObjectSchema(text wire.Value) (wire.Object, wire.Value, error) {
 
 var booleanSchemas = map[string]wire.Value{"true": wire.Value("{}"), "false": wire.Value(`{"not":{}}`)}
 
-var portablePropertyName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
-
 func schemaWarning(schema wire.Object) string {
 	for _, keyword := range []string{"oneOf", "anyOf", "allOf"} {
 		if schema.Get(keyword) != nil {
@@ -146,7 +143,7 @@ func schemaWarning(schema wire.Object) string {
 		}
 	}
 	for _, property := range schema.Object("properties") {
-		if !portablePropertyName.MatchString(property.Name) {
+		if !IsSafeKey(property.Name) {
 			return fmt.Sprintf("some clients refuse the property name %.100q", property.Name)
 		}
 	}

@@ -86,6 +86,14 @@ func isNotNameCharacter(r rune) bool {
 	return r != '_' && r != '-' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')
 }
 
+// MaxKey is the length of the longest property name that every client accepts.
+const MaxKey = 64
+
+// IsSafeKey reports whether every client accepts a property's name.
+func IsSafeKey(name string) bool {
+	return name != "" && len(name) <= MaxKey && !strings.ContainsFunc(name, func(r rune) bool { return r != '.' && isNotNameCharacter(r) })
+}
+
 const qualifiedScheme = "toolyard://"
 
 // qualifyURI returns the form of a URI or template that names its source.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
 	"github.com/toolyard-mcp/toolyard/tools/rest/document"
 	"github.com/toolyard-mcp/toolyard/tools/rest/schema"
@@ -182,7 +183,7 @@ func (l *layout) addParameters() {
 	// The path's come first, and those with safe names before those without, so that they keep their names.
 	order := func(i int) int {
 		place := slices.Index([]api.ParameterLocation{"path", "query", "querystring", "header", "cookie"}, l.parameters[i].In)
-		if !schema.IsSafeKey(l.parameters[i].Name) {
+		if !tools.IsSafeKey(l.parameters[i].Name) {
 			place += 10
 		}
 		return place

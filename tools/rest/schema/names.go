@@ -5,33 +5,25 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
-const maxKey = 64
-
 var notKeyCharacters = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
-
-// IsSafeKey reports whether every client accepts a property's name.
-func IsSafeKey(name string) bool {
-	return name != "" && len(name) <= maxKey && !strings.ContainsFunc(name, func(r rune) bool {
-		return r != '_' && r != '-' && r != '.' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')
-	})
-}
 
 // SafeKey returns a name that every client accepts and that is not taken.
 func SafeKey(name string, taken func(key string) bool) string {
 	base := name
-	if !IsSafeKey(name) {
+	if !tools.IsSafeKey(name) {
 		if base = strings.Trim(notKeyCharacters.ReplaceAllString(name, "_"), "_"); base == "" {
 			base = "field"
 		}
-		base = base[:min(len(base), maxKey)]
+		base = base[:min(len(base), tools.MaxKey)]
 	}
 	key := base
 	for n := 2; taken(key); n++ {
 		suffix := "_" + strconv.Itoa(n)
-		key = base[:min(len(base), maxKey-len(suffix))] + suffix
+		key = base[:min(len(base), tools.MaxKey-len(suffix))] + suffix
 	}
 	return key
 }

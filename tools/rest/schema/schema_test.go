@@ -10,6 +10,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"pgregory.net/rapid"
 
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -124,7 +125,7 @@ func TestRenamedKeysAreSafeAndComeBack(t *testing.T) {
 			}
 			value := wire.Object{}
 			for _, property := range schema.Object("properties") {
-				if safe && !IsSafeKey(property.Name) {
+				if safe && !tools.IsSafeKey(property.Name) {
 					t.Fatalf("%q is not safe", property.Name)
 				}
 				value = value.With(property.Name, example(wire.AsObject(property.Value), safe))

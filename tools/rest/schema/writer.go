@@ -3,6 +3,7 @@ package schema
 import (
 	"slices"
 
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/rest/tree"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
@@ -223,7 +224,7 @@ func (w *writer) objectKeywords(all parts, at place) {
 		properties = slices.DeleteFunc(properties, func(p property) bool { return !slices.Contains(required, p.name) })
 	}
 	for _, p := range properties {
-		if IsSafeKey(p.name) {
+		if tools.IsSafeKey(p.name) {
 			at.names.field(p.name) // Names that need no change are taken first.
 		} else {
 			w.metUnsafeKey = true
