@@ -173,6 +173,28 @@ func TestRepliesComeBackInTheFormThatSuitsThem(t *testing.T) {
 	g.NewUser("member").Call("any__get", `{"type":"text/plain","say":"it is KEY"}`).Want(200, "it is __REDACTED__")
 }
 
+func TestAnErrorBodyThatIsNotTextIsMaskedToo(t *testing.T) {
+	t.Parallel()
+	g, shop := Start(t), NewAPI(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", r.URL.Query().Get("type"))
+		w.WriteHeader(http.StatusTeapot)
+		fmt.Fprint(w, "\xe9 refused "+r.Header.Get("X-Key"))
+	})
+	const endpoint = `{"operationId":"get","method":"GET","path":"/"}`
+	access := `"baseUrl":"` + shop.URL + `","authType":"API_KEY","authConfig":{"apiKeyValue":"hush-hush","apiKeyHeader":"X-Key"}`
+	stored := g.Import("any", access+`,"endpoints":[`+endpoint+`]`)
+	for _, mediaType := range []string{"text/plain", "application/json", "application/pdf"} {
+		arguments := `{"type":"` + mediaType + `"}`
+		for _, reply := range []Reply{
+			g.Call("any__get", arguments),
+			g.Do("POST", "/api/openapi/integrations/"+stored.ID+"/test", `{"operationId":"get","arguments":`+arguments+`}`),
+			g.Do("POST", "/api/openapi/test-raw", `{`+access+`,"endpoint":`+endpoint+`,"arguments":`+arguments+`}`),
+		} {
+			reply.Want(200, "HTTP 418", "refused __REDACTED__").Lacks("hush")
+		}
+	}
+}
+
 func TestOnlySafeRequestsAreRetried(t *testing.T) {
 	t.Parallel()
 	var requests atomic.Int32
