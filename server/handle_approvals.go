@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/toolyard-mcp/toolyard/gen/stubs"
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
 )
 
@@ -21,11 +22,11 @@ func (s *Server) GetApproval(ctx context.Context, request stubs.GetApprovalReque
 
 // DecideApproval approves or denies a held call.
 func (s *Server) DecideApproval(ctx context.Context, request stubs.DecideApprovalRequestObject) (stubs.DecideApprovalResponseObject, error) {
-	approval, err := s.gate.Decide(ctx, callerOf(ctx), "rest", request.ID, *request.Body)
+	approval, err := s.gate.Decide(ctx, callerOf(ctx), tools.ViaREST, request.ID, *request.Body)
 	return stubs.DecideApproval200JSONResponse{Success: true, Data: approval}, err
 }
 
 // RevokeApproval takes a request or a decision back.
 func (s *Server) RevokeApproval(ctx context.Context, request stubs.RevokeApprovalRequestObject) (stubs.RevokeApprovalResponseObject, error) {
-	return stubs.RevokeApproval200JSONResponse{DoneJSONResponse: done}, s.gate.RevokeApproval(ctx, callerOf(ctx), "rest", request.ID)
+	return stubs.RevokeApproval200JSONResponse{DoneJSONResponse: done}, s.gate.RevokeApproval(ctx, callerOf(ctx), tools.ViaREST, request.ID)
 }

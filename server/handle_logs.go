@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -8,9 +9,12 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/VictoriaMetrics/metrics"
+
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/gen/stubs"
 	"github.com/toolyard-mcp/toolyard/server/mcp"
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/logbook"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
@@ -18,9 +22,6 @@ import (
 
 // followEvery is how often a follower asks the database, to which other processes write too.
 const followEvery = 250 * time.Millisecond
-
-func (d direct) VisitFollowLogsResponse(w http.ResponseWriter) error { return d(w) }
-func (d direct) VisitExportLogsResponse(w http.ResponseWriter) error { return d(w) }
 
 func (s *Server) logbook() logbook.Book {
 	return logbook.Book{Store: s.config.Store, Catalog: s.catalog, Log: s.gate.Log}
@@ -127,4 +128,27 @@ func (s *Server) noteStreamEnd(ctx context.Context, cause error) {
 	if !errors.Is(cause, errStreamEnded) && s.streamEnded(ctx) == nil {
 		s.config.Logger.ErrorContext(ctx, "the call log cannot be read", "error", cause)
 	}
+}
+
+// GetPrometheusMetrics serves /metrics. They name everyone's sources, so they are an operator's.
+func (s *Server) GetPrometheusMetrics(ctx context.Context, _ stubs.GetPrometheusMetricsRequestObject) (stubs.GetPrometheusMetricsResponseObject, error) {
+	if !callerOf(ctx).Operator {
+		return nil, tools.Errorf(tools.CodeForbidden, "only an operator's key may read the metrics")
+	}
+	var text bytes.Buffer
+	metrics.ExposeMetadata(true)
+	metrics.WriteGaugeUint64(&text, fmt.Sprintf("toolyard_build_info{version=%q}", s.config.Version), 1)
+	metrics.WriteGaugeUint64(&text, "toolyard_http_requests_open", uint64(s.requests.open.Load()))
+	metrics.WriteGaugeUint64(&text, "toolyard_event_streams_open", uint64(s.dispatcher.Streams()))
+	metrics.WriteMetadataIfNeeded(&text, "toolyard_http_responses_total", "counter")
+	for status := range s.requests.byStatus {
+		if count := s.requests.byStatus[status].Load(); count > 0 {
+			fmt.Fprintf(&text, "toolyard_http_responses_total{code=\"%d\"} %d\n", status, count)
+		}
+	}
+	s.gate.WriteMetrics(&text)
+	metrics.WriteGoMetrics(&text)
+	metrics.WriteProcMetrics(&text)
+	metrics.WriteFDMetrics(&text)
+	return stubs.GetPrometheusMetrics200TextResponse(text.String()), nil
 }

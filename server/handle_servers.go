@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -15,27 +14,8 @@ import (
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
-const (
-	maxListLimit   = 200
-	heartbeatEvery = 30 * time.Second
-)
-
-var done = stubs.DoneJSONResponse{Success: true}
-
 func oneServer(server api.Server) stubs.OneServerJSONResponse {
 	return stubs.OneServerJSONResponse{Success: true, Data: server}
-}
-
-// organizationOf returns the organization that a request names. The header beats the field.
-func organizationOf(header, field *string) string {
-	return cmp.Or(optional.Value(header), optional.Value(field))
-}
-
-func filterOf(organizationHeader, organizationID *string, all *bool, limit *int) tools.Filter {
-	return tools.Filter{
-		OrganizationID: organizationOf(organizationHeader, organizationID),
-		All:            optional.Value(all), Limit: min(optional.Value(limit), maxListLimit),
-	}
 }
 
 // ListServers lists servers.

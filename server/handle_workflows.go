@@ -47,10 +47,3 @@ func (s *Server) openWorkflowStream(ctx context.Context, params api.McpOpenStrea
 	x.Request.Header.Set("Accept", mcp.EventStream)
 	return func(w http.ResponseWriter) error { return s.dispatcher.OpenStream(w, x) }
 }
-
-func (d direct) VisitWorkflowSseRequestResponse(w http.ResponseWriter) error         { return d(w) }
-func (d direct) VisitWorkflowSseOpenStreamResponse(w http.ResponseWriter) error      { return d(w) }
-func (d direct) VisitWorkflowSseEndSessionResponse(w http.ResponseWriter) error      { return d(w) }
-func (d direct) VisitWorkflowMessagesRequestResponse(w http.ResponseWriter) error    { return d(w) }
-func (d direct) VisitWorkflowMessagesOpenStreamResponse(w http.ResponseWriter) error { return d(w) }
-func (d direct) VisitWorkflowMessagesEndSessionResponse(w http.ResponseWriter) error { return d(w) }

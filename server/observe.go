@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/hex"
@@ -13,11 +12,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/VictoriaMetrics/metrics"
 	"github.com/labstack/echo/v4"
 
-	"github.com/toolyard-mcp/toolyard/gen/stubs"
-	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/telemetry"
 )
 
@@ -81,27 +77,4 @@ func newRequestID() []string {
 	hex.Encode(id.text[:], random[:])
 	id.values[0] = unsafe.String(&id.text[0], len(id.text)) // Nothing writes to text again.
 	return id.values[:]
-}
-
-// GetPrometheusMetrics serves /metrics. They name everyone's sources, so they are an operator's.
-func (s *Server) GetPrometheusMetrics(ctx context.Context, _ stubs.GetPrometheusMetricsRequestObject) (stubs.GetPrometheusMetricsResponseObject, error) {
-	if !callerOf(ctx).Operator {
-		return nil, tools.Errorf(tools.CodeForbidden, "only an operator's key may read the metrics")
-	}
-	var text bytes.Buffer
-	metrics.ExposeMetadata(true)
-	metrics.WriteGaugeUint64(&text, fmt.Sprintf("toolyard_build_info{version=%q}", s.config.Version), 1)
-	metrics.WriteGaugeUint64(&text, "toolyard_http_requests_open", uint64(s.requests.open.Load()))
-	metrics.WriteGaugeUint64(&text, "toolyard_event_streams_open", uint64(s.dispatcher.Streams()))
-	metrics.WriteMetadataIfNeeded(&text, "toolyard_http_responses_total", "counter")
-	for status := range s.requests.byStatus {
-		if count := s.requests.byStatus[status].Load(); count > 0 {
-			fmt.Fprintf(&text, "toolyard_http_responses_total{code=\"%d\"} %d\n", status, count)
-		}
-	}
-	s.gate.WriteMetrics(&text)
-	metrics.WriteGoMetrics(&text)
-	metrics.WriteProcMetrics(&text)
-	metrics.WriteFDMetrics(&text)
-	return stubs.GetPrometheusMetrics200TextResponse(text.String()), nil
 }

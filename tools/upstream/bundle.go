@@ -16,7 +16,7 @@ import (
 // Export returns the caller's personal servers with their secrets, oldest first, once that is on record.
 // Those that use a provider's key are left out.
 func (r *Registry) Export(caller *tools.Caller) (api.Bundle, error) {
-	if err := r.gate.Audit(caller, "rest", "export", "", "", ""); err != nil {
+	if err := r.gate.Audit(caller, tools.ViaREST, "export", "", "", ""); err != nil {
 		return api.Bundle{}, err
 	}
 	bundle := api.Bundle{Version: "1", ExportedAt: store.Now(), Servers: []api.NewServer{}}
