@@ -2,6 +2,21 @@ package mirror
 
 import "strings"
 
+// Row is what a search needs of an entry.
+type Row struct {
+	ID string `json:"i"`
+	// Text is in lower case. Its first line names the entry, and the rest describes it.
+	Text string `json:"t"`
+	// Facets holds what filters compare, as Facet spells it.
+	Facets string `json:"f,omitzero"`
+	// Repository is the same for entries that name the same code. Proven is set if the source checked that claim.
+	Repository string `json:"r,omitzero"`
+	Proven     bool   `json:"p,omitzero"`
+	Verified   bool   `json:"v,omitzero"`
+	// Weight is the source's count of stars or uses.
+	Weight int `json:"w,omitzero"`
+}
+
 // Text returns the Text of a Row.
 func Text(name string, about ...string) string {
 	return strings.ToLower(name + "\n" + strings.Join(about, " "))

@@ -3,8 +3,6 @@ package mirror
 import (
 	"context"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -12,24 +10,6 @@ import (
 	"github.com/toolyard-mcp/toolyard/store"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
-
-// lapse is how long rows stay in memory after their last use.
-const lapse = 15 * time.Minute
-
-// Row is what a search needs of an entry.
-type Row struct {
-	ID string `json:"i"`
-	// Text is in lower case. Its first line names the entry, and the rest describes it.
-	Text string `json:"t"`
-	// Facets holds what filters compare, as Facet spells it.
-	Facets string `json:"f,omitzero"`
-	// Repository is the same for entries that name the same code. Proven is set if the source checked that claim.
-	Repository string `json:"r,omitzero"`
-	Proven     bool   `json:"p,omitzero"`
-	Verified   bool   `json:"v,omitzero"`
-	// Weight is the source's count of stars or uses.
-	Weight int `json:"w,omitzero"`
-}
 
 // Record is a stored entry: what replies show, and what else its source's client keeps of it.
 type Record[Shown, Own any] struct {
@@ -90,32 +70,4 @@ func Read[Shown, Own any](ctx context.Context, v *View, positions ...int) ([]Rec
 		}
 	}
 	return records, nil
-}
-
-// Lapsing holds a value that can be built again, and lets go of it when it is not used. The zero value is empty.
-type Lapsing[T any] struct {
-	mu    sync.Mutex
-	value T
-	timer *time.Timer
-}
-
-// Update replaces the value with what build makes of it. Builds run one at a time.
-func (l *Lapsing[T]) Update(build func(old T) (T, error)) (T, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	value, err := build(l.value)
-	if err != nil {
-		return value, err
-	}
-	if l.value = value; l.timer == nil {
-		l.timer = time.AfterFunc(lapse, l.drop)
-	}
-	l.timer.Reset(lapse)
-	return value, nil
-}
-
-func (l *Lapsing[T]) drop() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.value = *new(T)
 }
