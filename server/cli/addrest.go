@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
 )
 
@@ -103,10 +104,10 @@ func printNotes(w io.Writer, skipped, warnings []api.ImportNote) {
 	const shown, width = 5, 400
 	list := func(noun string, notes []api.ImportNote) {
 		if len(notes) > 0 {
-			say(w, "%s:", count(len(notes), noun))
+			say(w, "%s:", tools.Counted(len(notes), noun))
 		}
 		for _, note := range notes[:min(len(notes), shown)] {
-			say(w, "  %s", shorten(cmp.Or(note.Operation, "The document")+": "+note.Reason, width))
+			say(w, "  %s", tools.Shorten(cmp.Or(note.Operation, "The document")+": "+note.Reason, width))
 		}
 		if len(notes) > shown {
 			say(w, "  and %d more; --json prints them all", len(notes)-shown)

@@ -123,7 +123,7 @@ func (c *applyCommand) report(t terminal, owner api.Organization, outcome api.Co
 		c.printOutcome(t, owner, outcome, done)
 	}
 	if failed > 0 {
-		return tools.Errorf(tools.CodeBadRequest, "%d of %s could not be done", failed, count(len(outcome.Steps), "step")).
+		return tools.Errorf(tools.CodeBadRequest, "%d of %s could not be done", failed, tools.Counted(len(outcome.Steps), "step")).
 			WithHint("The others stand. Apply the file again to finish.")
 	}
 	return nil
@@ -143,7 +143,7 @@ func (c *applyCommand) printOutcome(t terminal, owner api.Organization, outcome 
 	}
 	say(t.out, format, whose, done[api.ConfigurationActionCreate], done[api.ConfigurationActionUpdate], done[api.ConfigurationActionRemove], outcome.Unchanged)
 	if len(outcome.Unlisted) > 0 {
-		say(t.out, "Not in the file, and left alone: %s", shorten(strings.Join(outcome.Unlisted, ", "), 500))
+		say(t.out, "Not in the file, and left alone: %s", tools.Shorten(strings.Join(outcome.Unlisted, ", "), 500))
 	}
 	for _, warning := range outcome.Warnings {
 		say(t.err, "Warning: %s", warning)
@@ -166,7 +166,7 @@ func printStep(w io.Writer, step api.ConfigurationStep) {
 	for _, change := range step.Changes {
 		switch {
 		case strings.HasPrefix(change.Field, "operations "):
-			say(w, "  ~ %s: %s", change.Field, shorten(show(change.To), 500))
+			say(w, "  ~ %s: %s", change.Field, tools.Shorten(show(change.To), 500))
 		case change.From == nil:
 			say(w, "  + %s: %s", change.Field, show(change.To))
 		case change.To == nil:

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
@@ -46,7 +47,7 @@ func (c *approvalListCommand) Run(ctx context.Context, t terminal, data dataDir)
 	for _, held := range approvals.Data {
 		arguments, isCut := previewArguments(held.Arguments)
 		someCut = someCut || isCut
-		rows.add(held.ID, string(held.Status), cmp.Or(allowedSpan(held), "-"), held.Tool, shorten(held.UserName, 30), localTime(held.CreatedAt), arguments)
+		rows.add(held.ID, string(held.Status), cmp.Or(allowedSpan(held), "-"), held.Tool, tools.Shorten(held.UserName, 30), localTime(held.CreatedAt), arguments)
 	}
 	if !slices.ContainsFunc(approvals.Data, func(held api.Approval) bool { return held.Allows != nil }) {
 		rows.drop("ALLOWS")
@@ -63,7 +64,7 @@ const cutMark = "(cut)"
 // previewArguments fits arguments in a table. A long list comes without some of them.
 func previewArguments(arguments api.RawObject) (preview string, isCut bool) {
 	whole := legibleLine(wire.Value(arguments))
-	if preview = shorten(whole, 60); preview != whole || whole == "" {
+	if preview = tools.Shorten(whole, 60); preview != whole || whole == "" {
 		return cutMark + " " + preview, true
 	}
 	return preview, false

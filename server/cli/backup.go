@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
 )
 
 type backupCommand struct {
@@ -27,7 +28,7 @@ func (c *backupCommand) Run(ctx context.Context, t terminal, data dataDir) error
 		return err
 	})
 	if err == nil {
-		say(t.err, "Backed up %s of %s.", count(int(contents.Rows), "row"), contents.Database)
+		say(t.err, "Backed up %s of %s.", tools.Counted(int(contents.Rows), "row"), contents.Database)
 		say(t.err, "Restoring takes the secret key, which is not in the backup. Keep a copy of it elsewhere.")
 	}
 	return err
@@ -86,7 +87,7 @@ func (c *restoreCommand) Run(ctx context.Context, t terminal, data dataDir) erro
 	}
 	contents, err := store.Restore(ctx, c.location(data), from, c.Replace)
 	if err == nil {
-		say(t.out, "Restored %s as of %s to %s.", count(int(contents.Rows), "row"), localTime(contents.TakenAt), contents.Database)
+		say(t.out, "Restored %s as of %s to %s.", tools.Counted(int(contents.Rows), "row"), localTime(contents.TakenAt), contents.Database)
 	}
 	return offerReplacing(err)
 }
@@ -113,7 +114,7 @@ func (c *moveCommand) Run(ctx context.Context, t terminal, data dataDir) error {
 	if err != nil {
 		return offerReplacing(err)
 	}
-	say(t.out, "Copied %s to %s. The old database is unchanged.", count(int(contents.Rows), "row"), contents.Database)
+	say(t.out, "Copied %s to %s. The old database is unchanged.", tools.Counted(int(contents.Rows), "row"), contents.Database)
 	if from.SecretKey == "" {
 		say(t.out, "Serve with TOOLYARD_DATABASE set to the new one, and TOOLYARD_SECRET_KEY to the contents of %s.", from.KeyFile())
 	} else {
@@ -129,7 +130,7 @@ func (c *rotateKeyCommand) Run(ctx context.Context, t terminal, data dataDir) er
 	if err != nil {
 		return err
 	}
-	say(t.out, "Sealed %s with the new key.", count(done.Values, "value"))
+	say(t.out, "Sealed %s with the new key.", tools.Counted(done.Values, "value"))
 	if done.KeyFile == "" {
 		say(t.out, "Set TOOLYARD_SECRET_KEY to it for every server. Earlier backups need the old key.")
 	} else {

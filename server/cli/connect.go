@@ -67,7 +67,7 @@ func (f batchFlags) apply(ctx context.Context, t terminal, data dataDir, action 
 		case entry.waiting != nil:
 			printWaiting(t.out, entry.waiting)
 		case action == api.BatchActionConnect:
-			say(t.out, "Connected %s: %s.", slug, count(entry.ToolCount, "tool"))
+			say(t.out, "Connected %s: %s.", slug, tools.Counted(entry.ToolCount, "tool"))
 		default:
 			say(t.out, "Disconnected %s.", slug)
 		}

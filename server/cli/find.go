@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
 )
 
@@ -72,7 +73,7 @@ func (c *findCommand) findAPIs(ctx context.Context, t terminal, g *gateway) erro
 	}
 	rows := table{{"NAME", "PROVIDER", "DOCUMENT"}}
 	for _, entry := range page.Data {
-		rows.add(shorten(entry.Name, 50), entry.Provider, entry.SpecURL)
+		rows.add(tools.Shorten(entry.Name, 50), entry.Provider, entry.SpecURL)
 	}
 	return printFound(t, rows, page.Pagination, page.States, "toolyard add NAME --openapi DOCUMENT")
 }
@@ -87,7 +88,7 @@ func printFound(t terminal, rows table, at api.Pagination, states api.SourceStat
 		return err
 	}
 	if at.TotalPages > 1 || at.Page > 1 {
-		say(t.err, "Page %d of %d, with %s in all. For another, use --page.", at.Page, at.TotalPages, count(at.TotalCount, "result"))
+		say(t.err, "Page %d of %d, with %s in all. For another, use --page.", at.Page, at.TotalPages, tools.Counted(at.TotalCount, "result"))
 	}
 	say(t.err, "To add one, run: %s", addCommand)
 	return nil

@@ -183,7 +183,7 @@ func (c *importCommand) report(w io.Writer, rows []*importRow) error {
 		case !connection.Ok:
 			lines.add("", "error", connection.Error)
 		case connection.waiting == nil:
-			lines.add("", "connected", count(connection.ToolCount, "tool"))
+			lines.add("", "connected", tools.Counted(connection.ToolCount, "tool"))
 		default:
 			lines.add("", needsSetup, "see below")
 			if !slices.Contains(waiting, connection.waiting) {
@@ -218,5 +218,5 @@ func importFailure(rows []*importRow) error {
 	if failed == 0 {
 		return nil
 	}
-	return fmt.Errorf("%d of %s failed; it is safe to import the file again", failed, count(len(rows), "server"))
+	return fmt.Errorf("%d of %s failed; it is safe to import the file again", failed, tools.Counted(len(rows), "server"))
 }

@@ -224,7 +224,7 @@ func logCells(e api.LogEntry) []string {
 		what += " " + e.TargetID
 	}
 	return []string{
-		localTime(e.StartedAt), shorten(cmp.Or(e.UserName, e.UserID, "-"), 30), e.Via, e.Action, e.Outcome, took, cmp.Or(e.SourceSlug, e.SourceID, "-"), what,
+		localTime(e.StartedAt), tools.Shorten(cmp.Or(e.UserName, e.UserID, "-"), 30), e.Via, e.Action, e.Outcome, took, cmp.Or(e.SourceSlug, e.SourceID, "-"), what,
 	}
 }
 

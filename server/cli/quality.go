@@ -38,7 +38,7 @@ func (c *qualityCommand) Run(ctx context.Context, t terminal, data dataDir) erro
 		if err != nil {
 			return err
 		} else if len(reply.Data) != len(some) {
-			return fmt.Errorf("the gateway sent %s for %s", count(len(reply.Data), "score"), count(len(some), "server"))
+			return fmt.Errorf("the gateway sent %s for %s", tools.Counted(len(reply.Data), "score"), tools.Counted(len(some), "server"))
 		}
 		scores = append(scores, reply.Data...)
 	}

@@ -168,11 +168,11 @@ func (s source) heldTools() int {
 }
 
 func (s source) describeApproval() string {
-	return fmt.Sprintf("%s (holds %s)", s.policy().Level, count(s.heldTools(), "tool"))
+	return fmt.Sprintf("%s (holds %s)", s.policy().Level, tools.Counted(s.heldTools(), "tool"))
 }
 
 func printHeldTools(w io.Writer, s source) {
 	if n := s.heldTools(); n > 0 {
-		say(w, "Calls to %s wait for approval. To see or change which, run: toolyard approvals require %s", count(n, "tool"), s.slug)
+		say(w, "Calls to %s wait for approval. To see or change which, run: toolyard approvals require %s", tools.Counted(n, "tool"), s.slug)
 	}
 }

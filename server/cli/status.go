@@ -14,6 +14,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/optional"
 )
 
@@ -97,7 +98,7 @@ func serverState(server api.Server) sourceState {
 		state.tools = server.ToolCount
 	}
 	if len(server.Problems) > 0 {
-		state.detail = "(" + count(len(server.Problems), "problem") + ") " + state.detail
+		state.detail = "(" + tools.Counted(len(server.Problems), "problem") + ") " + state.detail
 	}
 	return state
 }
@@ -164,7 +165,7 @@ func describeServer(rows *table, server api.Server) {
 
 func describeIntegration(rows *table, integration api.Integration) {
 	if disabled := integration.EndpointCount - integration.ToolCount; disabled > 0 {
-		rows.field("Disabled", count(disabled, "operation"))
+		rows.field("Disabled", tools.Counted(disabled, "operation"))
 	}
 	rows.field("Base URL", integration.BaseURL)
 	rows.field("Document", optional.Value(integration.SpecURL))
@@ -183,7 +184,9 @@ func names(values map[string]string) string {
 	return strings.Join(slices.Sorted(maps.Keys(values)), ", ")
 }
 
-func describeTools(n int, slug string) string { return count(n, "tool") + ", named " + slug + "__*" }
+func describeTools(n int, slug string) string {
+	return tools.Counted(n, "tool") + ", named " + slug + "__*"
+}
 
 func describeSeconds(seconds int) string {
 	if seconds == 0 {

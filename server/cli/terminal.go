@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -124,14 +123,7 @@ func say(w io.Writer, format string, args ...any) {
 // summary cuts a text down to what fits in a table's last column.
 func summary(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return shorten(strings.TrimSpace(line), 80)
-}
-
-func shorten(text string, width int) string {
-	if runes := []rune(text); len(runes) > width {
-		return string(runes[:width-1]) + "…"
-	}
-	return text
+	return tools.Shorten(strings.TrimSpace(line), 80)
 }
 
 // table is rows of cells, which may hold text from a server.
@@ -181,12 +173,4 @@ func yesOrNo(is bool) string {
 		return "yes"
 	}
 	return "no"
-}
-
-// count spells "1 tool" and "2 tools".
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }

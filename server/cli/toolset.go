@@ -232,7 +232,7 @@ func (c *toolsetCreateCommand) Run(ctx context.Context, t terminal, data dataDir
 	}
 	set := reply.Data
 	defer warnOfIdleRules(t.err, set)
-	if err = printDone(t.out, c.JSON, set, "Created %s, with %s, at %s", set.Name, count(len(set.Tools), "tool"), set.URL); !c.JSON {
+	if err = printDone(t.out, c.JSON, set, "Created %s, with %s, at %s", set.Name, tools.Counted(len(set.Tools), "tool"), set.URL); !c.JSON {
 		flags := "--toolset " + set.Name
 		if owner.ID != "" && !owner.Current {
 			flags += " --org " + owner.ID
@@ -274,7 +274,7 @@ func (c *toolsetUpdateCommand) Run(ctx context.Context, t terminal, data dataDir
 		return err
 	}
 	defer warnOfIdleRules(t.err, reply.Data)
-	return printDone(t.out, c.JSON, reply.Data, "Updated %s. It has %s, and had %d.", set.Name, count(len(reply.Data.Tools), "tool"), len(set.Tools))
+	return printDone(t.out, c.JSON, reply.Data, "Updated %s. It has %s, and had %d.", set.Name, tools.Counted(len(reply.Data.Tools), "tool"), len(set.Tools))
 }
 
 type toolsetDeleteCommand struct{ toolsetTarget }

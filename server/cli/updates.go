@@ -114,7 +114,7 @@ func (c *updateApplyCommand) Run(ctx context.Context, t terminal, data dataDir) 
 	if id := reply.Data.RemainingUpdateID; id != "" {
 		rest = " The rest waits as " + id + "."
 	}
-	err = printDone(t.out, c.JSON, reply.Data, "Applied %s.%s", count(reply.Data.ChangesApplied, "change"), rest)
+	err = printDone(t.out, c.JSON, reply.Data, "Applied %s.%s", tools.Counted(reply.Data.ChangesApplied, "change"), rest)
 	return errors.Join(append(tools.Map(reply.Data.Errors, errors.New), err)...)
 }
 

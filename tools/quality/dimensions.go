@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/directory/github"
 )
 
@@ -62,17 +63,10 @@ func (v verdict) fields() (api.QualityScore, api.QualityGrade, api.QualityMeasur
 	return v.score, grades.at(int64(v.score)), v.measured, v.evidence
 }
 
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func scoreSchemas(checked checkedTools) (d api.SchemaDimension) {
 	v := unmeasured(checked.lack)
 	if checked.lack == "" {
-		v = measured(100-checked.lost/float64(checked.count), "%s %s", plural(checked.count, "tool"), checked.origin)
+		v = measured(100-checked.lost/float64(checked.count), "%s %s", tools.Counted(checked.count, "tool"), checked.origin)
 	}
 	d.Score, d.Grade, d.Measured, d.Evidence = v.fields()
 	d.Details = append([]string{}, checked.faults...)
@@ -137,7 +131,7 @@ func scoreDocumentation(checked checkedTools, repository repositoryFacts, found 
 func scoreCommunity(repository repositoryFacts) (d api.CommunityDimension) {
 	v := unmeasured(repository.lack)
 	if repository.lack == "" {
-		v = measured(byStars.at(int64(repository.Stars)), "%s for %s", plural(repository.Stars, "star"), repository.origin)
+		v = measured(byStars.at(int64(repository.Stars)), "%s for %s", tools.Counted(repository.Stars, "star"), repository.origin)
 		d.Stars, d.Forks, d.Issues = &repository.Stars, &repository.Forks, &repository.OpenIssues
 	}
 	d.Score, d.Grade, d.Measured, d.Evidence = v.fields()
@@ -174,7 +168,7 @@ func scoreUptime(calls callCount, found *findings) (d api.UptimeDimension) {
 	v := unmeasured("the log has no call to it")
 	if d.Calls = calls.answered + calls.lost; d.Calls > 0 {
 		percent := float64(10_000*calls.answered/d.Calls) / 100 // Rounded down, so that one lost call is not 100.
-		v, d.Percent = measured(100-2*(100-percent), "it answered %d of %s", calls.answered, plural(d.Calls, "call")), &percent
+		v, d.Percent = measured(100-2*(100-percent), "it answered %d of %s", calls.answered, tools.Counted(d.Calls, "call")), &percent
 		if percent < 99 {
 			found.add(losesCalls, "", v.evidence)
 		}

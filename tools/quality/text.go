@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
 
@@ -83,7 +84,7 @@ type hiddenCharacters struct {
 }
 
 func (h hiddenCharacters) String() string {
-	text := fmt.Sprintf("has %s, the first %U", plural(h.count, "hidden character"), h.first)
+	text := fmt.Sprintf("has %s, the first %U", tools.Counted(h.count, "hidden character"), h.first)
 	if len(h.spelt) > 0 {
 		text += fmt.Sprintf(", which spell “%.200s”", string(h.spelt))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/toolyard-mcp/toolyard/tools"
 	"github.com/toolyard-mcp/toolyard/tools/egress"
 	"github.com/toolyard-mcp/toolyard/tools/wire"
 )
@@ -23,7 +24,7 @@ func Text(text string, limit int) string {
 	if strings.Contains(text, "\x1b") {
 		text = ansi.Strip(text)
 	}
-	return shorten(strings.Map(func(r rune) rune {
+	return tools.Shorten(strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && IsHidden(r) {
 			return -1
 		}
@@ -33,16 +34,7 @@ func Text(text string, limit int) string {
 
 // Line is Text on one line.
 func Line(text string, limit int) string {
-	return shorten(strings.Join(strings.Fields(Text(text, len(text))), " "), limit)
-}
-
-func shorten(text string, limit int) string {
-	if len(text) > limit {
-		if runes := []rune(text); len(runes) > limit {
-			return string(runes[:limit-1]) + "…"
-		}
-	}
-	return text
+	return tools.Shorten(strings.Join(strings.Fields(Text(text, len(text))), " "), limit)
 }
 
 // ParseLink returns a stranger's link if it is http or https and shows where it leads, or else nil.
