@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -166,19 +165,6 @@ func missingInputs(inputs []api.PlanInput, values map[string]string) error {
 	missing := slices.DeleteFunc(inputs, func(input api.PlanInput) bool { return !input.Required || values[input.Name] != "" })
 	return tools.Errorf(tools.CodeBadRequest, "nothing was added, because it needs %s", strings.Join(tools.Map(missing, describeInput), " and ")).
 		WithHint("Give each with --input NAME=VALUE, or for a secret, export it and use --input NAME.")
-}
-
-// promptLine reads a line and nothing beyond it.
-func promptLine(ctx context.Context, t terminal, keyboard *os.File, prompt string) ([]byte, error) {
-	fmt.Fprint(t.err, oneLine(prompt))
-	return interruptibly(ctx, func() ([]byte, error) {
-		line := make([]byte, 4096)
-		n, err := keyboard.Read(line) // A terminal hands over one line at a time.
-		if errors.Is(err, io.EOF) {
-			err = errors.New("the input has ended, so nothing was added")
-		}
-		return line[:n], err
-	})
 }
 
 func (c *addCommand) confirm(ctx context.Context, t terminal) error {

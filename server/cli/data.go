@@ -10,10 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/toolyard-mcp/toolyard/store"
+	"github.com/toolyard-mcp/toolyard/tools"
 )
 
 // dataDir is the absolute path of the data directory.
@@ -108,4 +110,35 @@ func writePrivate[File profile | enrollment | serviceSettings](path string, cont
 		return nil // The disk may be full.
 	}
 	return renameio.WriteFile(path, text, 0o600)
+}
+
+// saveProfile writes cli.json. It keeps the keys that still work, since clients were set up with them.
+func (d dataDir) saveProfile(ctx context.Context, db *store.Store, reach profile) error {
+	operator, err := db.EnsureOperator(ctx)
+	if err != nil {
+		return err
+	}
+	old, _ := d.readProfile() // Without a readable one, the keys are new.
+	keep := func(value, scope string) (string, error) {
+		key, err := db.Key(ctx, store.HashOf(value))
+		var holder store.User
+		if err == nil {
+			holder, _, err = db.User(ctx, key.UserID)
+		}
+		// The mcp key stays its user's, whose clients have it.
+		if err == nil && slices.Equal(key.Scopes, []string{scope}) && (holder.Operator || scope == tools.ScopeMCP) {
+			return value, nil
+		} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return "", err
+		}
+		_, value, err = db.CreateKey(ctx, operator, "cli.json", []string{scope})
+		return value, err
+	}
+	if reach.ManageKey, err = keep(old.ManageKey, tools.ScopeManage); err != nil {
+		return err
+	}
+	if reach.MCPKey, err = keep(old.MCPKey, tools.ScopeMCP); err != nil {
+		return err
+	}
+	return d.writeProfile(reach)
 }

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"net/url"
+	"strings"
 
 	"github.com/toolyard-mcp/toolyard/tools"
+	"github.com/toolyard-mcp/toolyard/tools/rest"
 )
 
 // endpointFlags choose a narrower endpoint than /mcp for a client.
@@ -31,4 +33,12 @@ func (f endpointFlags) words() []string {
 		return []string{"--search"}
 	}
 	return nil
+}
+
+// ownEndpoint is the path at which the source with this id offers its tools under their own names.
+func ownEndpoint(id string) string {
+	if strings.HasPrefix(id, rest.IDPrefix+"_") {
+		return "/mcp/integrations/" + url.PathEscape(id)
+	}
+	return "/mcp/servers/" + url.PathEscape(id)
 }

@@ -5,11 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-
-	"golang.org/x/term"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/tools"
@@ -124,20 +121,6 @@ func (c *secretSetCommand) wanted(connection *api.Connection, canPrompt bool) ([
 		return nil, fmt.Errorf("%s asks for several secrets; name the one on stdin: %s", connection.Slug, strings.Join(asked, ", "))
 	}
 	return asked, nil
-}
-
-// promptSecret reads a line without showing it.
-func promptSecret(ctx context.Context, t terminal, keyboard *os.File, prompt string) ([]byte, error) {
-	fd := int(keyboard.Fd())
-	state, err := term.GetState(fd)
-	if err != nil {
-		return nil, err
-	}
-	fmt.Fprint(t.err, oneLine(prompt))
-	value, err := interruptibly(ctx, func() ([]byte, error) { return term.ReadPassword(fd) })
-	fmt.Fprintln(t.err)
-	// An interrupt leaves the read behind, and with it the echo off.
-	return value, errors.Join(err, term.Restore(fd, state))
 }
 
 type secretClearCommand struct{ secretFlags }

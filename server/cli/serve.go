@@ -9,7 +9,6 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -41,7 +40,7 @@ type serveCommand struct {
 	LogRows        uint32         `env:"TOOLYARD_LOG_ROWS" default:"1000000" placeholder:"N" help:"Calls to keep in the log at most (default ${default})."`
 	Host           bool           `env:"TOOLYARD_HOST" help:"Make this machine a host, where the operator's clients run coding agents and terminals."`
 	runningFlags   `group:"As a service"`
-	serviceFlags   `group:"Outside services"`
+	outsideFlags   `group:"Outside services"`
 }
 
 // proxyRange is a range of addresses, or a single one.
@@ -54,6 +53,8 @@ func (r *proxyRange) UnmarshalText(text []byte) error {
 	}
 	return (*netip.Prefix)(r).UnmarshalText(text)
 }
+
+func (r proxyRange) String() string { return netip.Prefix(r).String() }
 
 func (c *serveCommand) Run(ctx context.Context, t terminal, data dataDir) (err error) {
 	if os.Getenv("GOGC") == "" {
@@ -188,37 +189,6 @@ func (c *serveCommand) listen(ctx context.Context) (net.Listener, *url.URL, erro
 		bound.IP = net.IPv4(127, 0, 0, 1)
 	}
 	return listener, &url.URL{Scheme: "http", Host: bound.String()}, nil
-}
-
-// saveProfile writes cli.json. It keeps the keys that still work, since clients were set up with them.
-func (d dataDir) saveProfile(ctx context.Context, db *store.Store, reach profile) error {
-	operator, err := db.EnsureOperator(ctx)
-	if err != nil {
-		return err
-	}
-	old, _ := d.readProfile() // Without a readable one, the keys are new.
-	keep := func(value, scope string) (string, error) {
-		key, err := db.Key(ctx, store.HashOf(value))
-		var holder store.User
-		if err == nil {
-			holder, _, err = db.User(ctx, key.UserID)
-		}
-		// The mcp key stays its user's, whose clients have it.
-		if err == nil && slices.Equal(key.Scopes, []string{scope}) && (holder.Operator || scope == tools.ScopeMCP) {
-			return value, nil
-		} else if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return "", err
-		}
-		_, value, err = db.CreateKey(ctx, operator, "cli.json", []string{scope})
-		return value, err
-	}
-	if reach.ManageKey, err = keep(old.ManageKey, tools.ScopeManage); err != nil {
-		return err
-	}
-	if reach.MCPKey, err = keep(old.MCPKey, tools.ScopeMCP); err != nil {
-		return err
-	}
-	return d.writeProfile(reach)
 }
 
 // greet prints no key, since a service's output ends up in logs. A sign-in link works once, and not for long.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -68,14 +67,6 @@ func (s source) MarshalJSON() ([]byte, error) {
 		Kind sourceKind `json:"kind"`
 		*api.Integration
 	}{kindREST, s.integration})
-}
-
-// ownEndpoint is the path at which the source with this id offers its tools under their own names.
-func ownEndpoint(id string) string {
-	if strings.HasPrefix(id, "openapi_") {
-		return "/mcp/integrations/" + url.PathEscape(id)
-	}
-	return "/mcp/servers/" + url.PathEscape(id)
 }
 
 // list returns the personal sources and those of the caller's organizations, or of the one named.

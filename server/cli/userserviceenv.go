@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -65,8 +64,6 @@ func flagText(value reflect.Value) string {
 	}
 	return kong.JoinEscaped(items, ',')
 }
-
-func (r proxyRange) String() string { return netip.Prefix(r).String() }
 
 // check refuses settings with which the service would open another database than was meant, or lose its key.
 func (s serviceSettings) check(previous serviceSettings, path string) error {

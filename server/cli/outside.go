@@ -15,8 +15,8 @@ import (
 
 const maxServiceKey = 2000
 
-// serviceFlags say where the outside services are. Keys come from the environment alone, which ps does not show.
-type serviceFlags struct {
+// outsideFlags say where the outside services are. Keys come from the environment alone, which ps does not show.
+type outsideFlags struct {
 	Offline      bool   `env:"TOOLYARD_OFFLINE" help:"Make no directory, provider or GitHub look-ups."`
 	RegistryURL  string `name:"registry-url" env:"TOOLYARD_REGISTRY_URL" default:"https://registry.modelcontextprotocol.io" placeholder:"URL" help:"The MCP Registry, or another with its API, whose key is TOOLYARD_REGISTRY_KEY."`
 	SmitheryURL  string `name:"smithery-url" env:"TOOLYARD_SMITHERY_URL" default:"https://api.smithery.ai" placeholder:"URL" help:"Smithery's API. It needs TOOLYARD_SMITHERY_KEY."`
@@ -28,7 +28,7 @@ type serviceFlags struct {
 	GitHubURL    string `name:"github-url" env:"TOOLYARD_GITHUB_URL" default:"https://api.github.com" placeholder:"URL" help:"GitHub's API. TOOLYARD_GITHUB_TOKEN raises its rate limit."`
 }
 
-func (f serviceFlags) services() (directory.Services, error) {
+func (f outsideFlags) services() (directory.Services, error) {
 	services := directory.Services{Offline: f.Offline}
 	for _, s := range []struct {
 		config                 *service.Config
