@@ -57,15 +57,6 @@ func (c *applyCommand) Run(ctx context.Context, t terminal, data dataDir) error 
 	return c.report(t, owner, reply.Data)
 }
 
-// reachOwner finds the gateway and an organization. With no name the owner is the zero value, for personal entries.
-func (f serverFlag) reachOwner(ctx context.Context, data dataDir, name orgName) (*gateway, api.Organization, error) {
-	if name != "" {
-		return f.reachOrganization(ctx, data, name)
-	}
-	g, err := f.reach(data)
-	return g, api.Organization{}, err
-}
-
 func (c *applyCommand) read(ctx context.Context, t terminal) (*configfile.File, error) {
 	in := t.in
 	if c.File != "-" {

@@ -103,11 +103,7 @@ func (c *compositionAddCommand) store(ctx context.Context, data dataDir, definit
 			Name: &definition.Name, Description: definition.Description, Tags: definition.Tags, Nodes: &definition.Nodes, Edges: &definition.Edges,
 		}))
 	}
-	g, orgs, err := c.reachOrganizations(ctx, data)
-	var owner api.Organization
-	if err == nil && c.Org != "" {
-		owner, err = orgs.find(c.Org)
-	}
+	g, owner, err := c.reachOwner(ctx, data, c.Org)
 	if err != nil {
 		return none, err
 	}

@@ -33,6 +33,15 @@ func (f serverFlag) reachOrganization(ctx context.Context, data dataDir, wanted 
 	return g, org, err
 }
 
+// reachOwner finds the gateway and an organization. With no name the owner is the zero value, for personal entries.
+func (f serverFlag) reachOwner(ctx context.Context, data dataDir, name orgName) (*gateway, api.Organization, error) {
+	if name != "" {
+		return f.reachOrganization(ctx, data, name)
+	}
+	g, err := f.reach(data)
+	return g, api.Organization{}, err
+}
+
 func (all organizations) find(wanted orgName) (api.Organization, error) {
 	if i := slices.IndexFunc(all, func(org api.Organization) bool { return org.Current }); wanted == "" && i >= 0 {
 		return all[i], nil

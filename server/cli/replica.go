@@ -3,12 +3,10 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/url"
 
 	"github.com/toolyard-mcp/toolyard/store"
-	"github.com/toolyard-mcp/toolyard/tools/egress"
 )
 
 // replicaURL returns where other replicas reach this one, or nil if there can be none.
@@ -20,10 +18,7 @@ func (c *serveCommand) replicaURL(ctx context.Context, db *store.Store, listener
 	case !db.IsShareable():
 		return nil, nil
 	case c.ReplicaURL != "":
-		if _, err := egress.ParseURL(c.ReplicaURL); err != nil {
-			return nil, fmt.Errorf("--replica-url %w", err)
-		}
-		return parseOrigin("--replica-url", c.ReplicaURL)
+		return parseHTTPOrigin("--replica-url", c.ReplicaURL)
 	case bound.IP.IsUnspecified():
 		var err error
 		if bound.IP, err = db.LocalIP(ctx); err != nil {

@@ -156,11 +156,16 @@ func (c *serveCommand) config(t terminal) (config server.Config, err error) {
 	if c.PublicURL == "" {
 		return config, nil
 	}
-	if _, err := egress.ParseURL(c.PublicURL); err != nil {
-		return config, fmt.Errorf("--public-url %w", err)
-	}
-	config.URL, err = parseOrigin("--public-url", c.PublicURL)
+	config.URL, err = parseHTTPOrigin("--public-url", c.PublicURL)
 	return config, err
+}
+
+// parseHTTPOrigin is parseOrigin for one that requests are sent to.
+func parseHTTPOrigin(flag, text string) (*url.URL, error) {
+	if _, err := egress.ParseURL(text); err != nil {
+		return nil, fmt.Errorf("%s %w", flag, err)
+	}
+	return parseOrigin(flag, text)
 }
 
 func parseOrigin(flag, text string) (*url.URL, error) {

@@ -215,11 +215,7 @@ func (c *toolsetCreateCommand) Run(ctx context.Context, t terminal, data dataDir
 	} else if rules.Include == nil {
 		return errors.New("a toolset needs --include with a source's slug, a tool's name or a pattern, such as '*' for every tool")
 	}
-	g, orgs, err := c.reachOrganizations(ctx, data)
-	var owner api.Organization
-	if err == nil && c.Org != "" {
-		owner, err = orgs.find(c.Org)
-	}
+	g, owner, err := c.reachOwner(ctx, data, c.Org)
 	if err != nil {
 		return err
 	}
