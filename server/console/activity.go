@@ -3,7 +3,6 @@ package console
 import (
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
 	"github.com/toolyard-mcp/toolyard/tools"
@@ -75,15 +74,6 @@ func (c *Console) targetNames(v *visit, entries []api.LogEntry) (map[string]stri
 	return names, err
 }
 
-func (v *visit) isFiltered(parameters []string) bool {
-	for _, name := range parameters {
-		if v.QueryParam(name) != "" {
-			return true
-		}
-	}
-	return false
-}
-
 // sourceOptions includes the one that the query names, which may be gone or another organization's.
 func (v *visit) sourceOptions() []option {
 	options, chosen := []option{{"", "Any source"}}, v.QueryParam("source")
@@ -132,19 +122,4 @@ func entryDuration(entry api.LogEntry) string {
 		return ""
 	}
 	return durationText(time.Duration(entry.DurationUs) * time.Microsecond)
-}
-
-// spaced makes words of a name such as createServer or apply_update.
-func spaced(name string) string {
-	var words strings.Builder
-	for i, r := range strings.ReplaceAll(name, "_", " ") {
-		if i == 0 {
-			r = unicode.ToUpper(r)
-		} else if unicode.IsUpper(r) {
-			words.WriteByte(' ')
-			r = unicode.ToLower(r)
-		}
-		words.WriteRune(r)
-	}
-	return words.String()
 }

@@ -57,11 +57,3 @@ func argumentNote(f *schemaform.Field) string {
 	}
 	return strings.Join(words, ", ")
 }
-
-// everyIf returns the seconds for a live region that is to be kept current only while something holds.
-func everyIf(holds bool, seconds int) int {
-	if holds {
-		return seconds
-	}
-	return 0
-}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -74,4 +75,20 @@ var iconPaths = map[string]string{
 	"back":        "M12 5l-5 5 5 5",
 	"down":        "M5.5 8l4.5 4.5L14.5 8",
 	"menu":        "M3 5h14M3 10h14M3 15h14",
+}
+
+// find returns the first item that matches, or nil.
+func find[Item any](items []Item, matches func(Item) bool) *Item {
+	if i := slices.IndexFunc(items, matches); i >= 0 {
+		return &items[i]
+	}
+	return nil
+}
+
+// everyIf returns the seconds for a live region that is to be kept current only while something holds.
+func everyIf(holds bool, seconds int) int {
+	if holds {
+		return seconds
+	}
+	return 0
 }

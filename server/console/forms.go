@@ -5,6 +5,7 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -158,4 +159,68 @@ func controlAttributes(id string, in input, fault string) map[string]any {
 		attributes["aria-invalid"], attributes["autofocus"] = "true", true
 	}
 	return attributes
+}
+
+func optionLabel(options []option, value string) string {
+	if i := slices.IndexFunc(options, func(each option) bool { return each.Value == value }); i >= 0 {
+		return options[i].Label
+	}
+	return value
+}
+
+// pairs reads a field with a name, a separator and a value on each line. Its error never repeats a line, which
+// may hold a secret.
+func (v *visit) pairs(field, separator string) (map[string]string, error) {
+	values := map[string]string{}
+	for i, line := range strings.Split(v.text(field), "\n") {
+		name, value, found := strings.Cut(line, separator)
+		name = strings.TrimSpace(name)
+		switch _, repeated := values[name]; {
+		case name == "" && !found:
+		case name == "" || !found:
+			return nil, tools.Invalid(field, fmt.Sprintf("needs NAME%sVALUE on line %d", separator, i+1))
+		case repeated:
+			return nil, tools.Invalid(field, fmt.Sprintf("repeats a name on line %d", i+1))
+		default:
+			values[name] = strings.TrimSpace(value)
+		}
+	}
+	return values, nil
+}
+
+func pairsText(values map[string]string, separator string) string {
+	return strings.Join(tools.Map(slices.Sorted(maps.Keys(values)), func(name string) string { return name + separator + values[name] }), "\n")
+}
+
+// withOption adds the option for a stored value that a list lacks, so that saving the form keeps it.
+func withOption(options []option, stored option) []option {
+	if stored.Value == "" || slices.ContainsFunc(options, func(each option) bool { return each.Value == stored.Value }) {
+		return options
+	}
+	return append(options, stored)
+}
+
+// require refuses a blank field that an update would take for one that is left as it is.
+func (v *visit) require(fields ...string) error {
+	for _, field := range fields {
+		if v.text(field) == "" {
+			return tools.Invalid(field, "must not be blank")
+		}
+	}
+	return nil
+}
+
+// renderer shows a page, with the refusal of one of its forms or with nil.
+type renderer func(v *visit, refusal error) error
+
+func plainly(render renderer) handler {
+	return signedIn(func(v *visit) error { return render(v, nil) })
+}
+
+// end finishes a form of a page: with the page and the refusal, or by going back to it with a message.
+func (render renderer) end(v *visit, err error, page, message string) error {
+	if err != nil {
+		return render(v, err)
+	}
+	return v.done(page, message)
 }

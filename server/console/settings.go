@@ -27,21 +27,6 @@ func (c *Console) settingsRoutes() []route {
 	}...)
 }
 
-// renderer shows a page, with the refusal of one of its forms or with nil.
-type renderer func(v *visit, refusal error) error
-
-func plainly(render renderer) handler {
-	return signedIn(func(v *visit) error { return render(v, nil) })
-}
-
-// end finishes a form of a page: with the page and the refusal, or by going back to it with a message.
-func (render renderer) end(v *visit, err error, page, message string) error {
-	if err != nil {
-		return render(v, err)
-	}
-	return v.done(page, message)
-}
-
 func settingsTabs(v *visit) []tab {
 	all := []tab{{Label: "Account", URL: accountPath}}
 	if len(v.caller().Roles) > 0 {
@@ -52,33 +37,6 @@ func settingsTabs(v *visit) []tab {
 		all = append(all, tab{Label: "All users", URL: usersPath})
 	}
 	return all
-}
-
-// secretKind says which page is to show a new secret.
-type secretKind string
-
-const (
-	keySecret        secretKind = "key"
-	clientSecret     secretKind = "client"
-	invitationSecret secretKind = "invitation"
-	linkSecret       secretKind = "link"
-	hostSecret       secretKind = "host"
-)
-
-// newSecret is shown once. The browser carries it through the redirect, sealed, so reloading makes no second one.
-type newSecret struct{ UserID, For, Value string }
-
-func (v *visit) leaveSecret(kind secretKind, about, value string) error {
-	return leaveNote(v, "new-"+string(kind), newSecret{v.caller().UserID, about, value})
-}
-
-func (v *visit) takeSecret(kind secretKind) newSecret {
-	if !v.isRefresh() {
-		if made, _ := takeNote[newSecret](v, "new-"+string(kind)); made.UserID == v.caller().UserID {
-			return made
-		}
-	}
-	return newSecret{}
 }
 
 func (c *Console) renderKeys(v *visit, refusal error) error {

@@ -1,9 +1,6 @@
 package console
 
 import (
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/toolyard-mcp/toolyard/gen/api"
@@ -79,47 +76,4 @@ var approvalLevels = []option{
 
 func approvalInput(level api.ApprovalLevel) input {
 	return input{Name: "approval", Label: "Hold for approval", Options: approvalLevels, Value: string(level), Help: "A held call waits until a person approves its exact arguments."}
-}
-
-func optionLabel(options []option, value string) string {
-	if i := slices.IndexFunc(options, func(each option) bool { return each.Value == value }); i >= 0 {
-		return options[i].Label
-	}
-	return value
-}
-
-// pairs reads a field with a name, a separator and a value on each line. Its error never repeats a line, which
-// may hold a secret.
-func (v *visit) pairs(field, separator string) (map[string]string, error) {
-	values := map[string]string{}
-	for i, line := range strings.Split(v.text(field), "\n") {
-		name, value, found := strings.Cut(line, separator)
-		name = strings.TrimSpace(name)
-		switch _, repeated := values[name]; {
-		case name == "" && !found:
-		case name == "" || !found:
-			return nil, tools.Invalid(field, fmt.Sprintf("needs NAME%sVALUE on line %d", separator, i+1))
-		case repeated:
-			return nil, tools.Invalid(field, fmt.Sprintf("repeats a name on line %d", i+1))
-		default:
-			values[name] = strings.TrimSpace(value)
-		}
-	}
-	return values, nil
-}
-
-func pairsText(values map[string]string, separator string) string {
-	return strings.Join(tools.Map(slices.Sorted(maps.Keys(values)), func(name string) string { return name + separator + values[name] }), "\n")
-}
-
-// queryMatcher returns the test of whether some texts together hold every word of the query's q, in any case.
-func (v *visit) queryMatcher() func(texts ...string) bool {
-	words := strings.Fields(strings.ToLower(clip(v.QueryParam("q"), 200)))
-	return func(texts ...string) bool {
-		if len(words) == 0 {
-			return true
-		}
-		whole := strings.ToLower(strings.Join(texts, " "))
-		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(whole, word) })
-	}
 }

@@ -198,16 +198,6 @@ func editTask(v *visit, task work.Task) error {
 	return v.done(below(tasksPath, task.ID), "The task is saved.")
 }
 
-// require refuses a blank field that an update would take for one that is left as it is.
-func (v *visit) require(fields ...string) error {
-	for _, field := range fields {
-		if v.text(field) == "" {
-			return tools.Invalid(field, "must not be blank")
-		}
-	}
-	return nil
-}
-
 // moveTask sets a task's status or its assignee, and goes back to the page that asked.
 func moveTask(v *visit) error {
 	change, message := work.TaskChange{ByID: work.ByID{ID: v.Param("id")}, StatusID: v.text("status")}, "Moved to "+v.text("status")

@@ -7,7 +7,9 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
@@ -147,4 +149,33 @@ func (v *visit) takeFlash() (message string) {
 		message, _ = takeNote[string](v, flashNote)
 	}
 	return message
+}
+
+// below returns a path with further steps, each escaped.
+func below(path string, steps ...string) string {
+	for _, step := range steps {
+		path += "/" + url.PathEscape(step)
+	}
+	return path
+}
+
+func (v *visit) isFiltered(parameters []string) bool {
+	for _, name := range parameters {
+		if v.QueryParam(name) != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// queryMatcher returns the test of whether some texts together hold every word of the query's q, in any case.
+func (v *visit) queryMatcher() func(texts ...string) bool {
+	words := strings.Fields(strings.ToLower(clip(v.QueryParam("q"), 200)))
+	return func(texts ...string) bool {
+		if len(words) == 0 {
+			return true
+		}
+		whole := strings.ToLower(strings.Join(texts, " "))
+		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(whole, word) })
+	}
 }

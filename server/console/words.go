@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -73,4 +74,32 @@ func agoText(t, now time.Time) string {
 		return "in " + span
 	}
 	return span + " ago"
+}
+
+// stateWords is how a state is shown.
+type stateWords struct {
+	tone tone
+	text string
+}
+
+func wordsFor(known map[string]stateWords, state string) stateWords {
+	if words, ok := known[state]; ok {
+		return words
+	}
+	return stateWords{toneQuiet, state}
+}
+
+// spaced makes words of a name such as createServer or apply_update.
+func spaced(name string) string {
+	var words strings.Builder
+	for i, r := range strings.ReplaceAll(name, "_", " ") {
+		if i == 0 {
+			r = unicode.ToUpper(r)
+		} else if unicode.IsUpper(r) {
+			words.WriteByte(' ')
+			r = unicode.ToLower(r)
+		}
+		words.WriteRune(r)
+	}
+	return words.String()
 }
