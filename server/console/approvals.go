@@ -48,7 +48,7 @@ var approvalStates = map[api.ApprovalStatus]struct {
 }
 
 func approvalOrigin(a api.Approval) string {
-	return cmp.Or(map[string]string{"mcp": "an MCP client", tools.ViaREST: "the API", tools.ViaConsole: "the console", "composition": "a composition"}[a.Via], a.Via)
+	return cmp.Or(map[string]string{"mcp": "an MCP client", tools.ViaREST: "the API", tools.ViaConsole: "the console", tools.ViaComposition: "a composition"}[a.Via], a.Via)
 }
 
 func isPending(a api.Approval) bool { return a.Status == api.ApprovalStatusPending }

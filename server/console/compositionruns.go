@@ -188,10 +188,7 @@ func (t *trace) colour() {
 
 func (c *Console) cancelRun(v *visit, o openComposition) error {
 	runID := v.Param("run")
-	err := v.change("cancelCompositionRun", nil, func() error {
-		_, err := c.Compositions.Cancel(v.ctx(), v.caller(), o.ID, runID)
-		return err
-	}, o.ID, runID)
+	err := v.change("cancelCompositionRun", nil, func() error { return errorOf(c.Compositions.Cancel(v.ctx(), v.caller(), o.ID, runID)) }, o.ID, runID)
 	if err != nil {
 		return err
 	}

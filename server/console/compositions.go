@@ -92,10 +92,7 @@ func (c *Console) createComposition(v *visit) error {
 }
 
 func (c *Console) updateComposition(v *visit, o openComposition, change api.CompositionChange) error {
-	return v.change("updateComposition", change, func() error {
-		_, err := c.Compositions.Update(v.ctx(), v.caller(), o.ID, change)
-		return err
-	}, o.ID)
+	return v.change("updateComposition", change, func() error { return errorOf(c.Compositions.Update(v.ctx(), v.caller(), o.ID, change)) }, o.ID)
 }
 
 func showDefinition(v *visit, o openComposition) error {

@@ -72,10 +72,7 @@ func (c *Console) renameHost(v *visit) error {
 
 func (c *Console) changeHost(v *visit, change api.HostChange, message string) error {
 	id := v.Param("id")
-	err := v.change("updateHost", change, func() error {
-		_, err := c.Work.Hosts.Update(v.ctx(), v.caller(), id, change)
-		return err
-	}, id)
+	err := v.change("updateHost", change, func() error { return errorOf(c.Work.Hosts.Update(v.ctx(), v.caller(), id, change)) }, id)
 	if err != nil {
 		return c.showHost(v, err)
 	} else if c.findHost(v) == nil { // An admin no longer sees one that they have unshared.

@@ -62,7 +62,7 @@ func (c *Console) showOverview(v *visit) error {
 	if len(v.caller().Roles) == 0 {
 		return v.redirect(accountPath)
 	}
-	o := overview{names: map[string]string{}, toolsPage: "/tools"}
+	o := overview{names: map[string]string{}, toolsPage: toolsPath}
 	if err := c.surveySources(v, &o); err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (c *Console) surveySources(v *visit, o *overview) error {
 	if err != nil {
 		return err
 	} else if approvals > 0 {
-		o.Concerns = append(o.Concerns, concern{standing{toneWarn, "Approval"}, counted(approvals, "held call"), "A client waits for your decision.", link{"Decide", "/approvals"}})
+		o.Concerns = append(o.Concerns, concern{standing{toneWarn, "Approval"}, counted(approvals, "held call"), "A client waits for your decision.", link{"Decide", approvalsPath}})
 	}
 	servers := c.Servers.Briefs(v.caller())
 	for _, s := range servers {

@@ -54,7 +54,7 @@ const toolsetScope = "toolset "
 func reachOptions(v *visit, toolsets []api.Toolset) []option {
 	options := []option{{tools.ScopeMCP, "Call every tool"}}
 	for _, toolset := range toolsets {
-		if v.caller().Calls(tools.OwnerOf(toolset.UserID, toolset.OrganizationID)) {
+		if v.caller().Calls(toolsetOwner(toolset)) {
 			options = append(options, option{toolsetScope + toolset.ID, "Call only the toolset " + toolset.Name})
 		}
 	}

@@ -31,25 +31,25 @@ type navGroup struct {
 var navigation = []navGroup{
 	{"", []navItem{
 		{label: "Overview", icon: "overview", path: "/"},
-		{label: "Approvals", icon: "approval", path: "/approvals"},
-		{label: "Activity", icon: "activity", path: "/activity"},
+		{label: "Approvals", icon: "approval", path: approvalsPath},
+		{label: "Activity", icon: "activity", path: activityPath},
 	}},
 	{"Catalog", []navItem{
-		{label: "Servers", icon: "server", path: "/servers"},
-		{label: "REST APIs", icon: "api", path: "/apis"},
-		{label: "Tools", icon: "tool", path: "/tools"},
-		{label: "Toolsets", icon: "toolset", path: "/toolsets"},
-		{label: "Compositions", icon: "composition", path: "/compositions"},
+		{label: "Servers", icon: "server", path: serversPath},
+		{label: "REST APIs", icon: "api", path: apisPath},
+		{label: "Tools", icon: "tool", path: toolsPath},
+		{label: "Toolsets", icon: "toolset", path: toolsetsPath},
+		{label: "Compositions", icon: "composition", path: compositionsPath},
 	}},
 	{"Work", []navItem{
-		{label: "Tasks", icon: "task", path: "/tasks"},
-		{label: "Workspaces", icon: "workspace", path: "/workspaces", also: []string{"/terminals", "/projects"}},
-		{label: "Automations", icon: "automation", path: "/automations"},
-		{label: "Hosts", icon: "host", path: "/hosts"},
+		{label: "Tasks", icon: "task", path: tasksPath},
+		{label: "Workspaces", icon: "workspace", path: workspacesPath, also: []string{terminalsPath}},
+		{label: "Automations", icon: "automation", path: automationsPath},
+		{label: "Hosts", icon: "host", path: hostsPath},
 	}},
 	{"Gateway", []navItem{
-		{label: "Settings", icon: "settings", path: accountPath, also: []string{"/settings"}},
-		{label: "API reference", icon: "reference", path: "/reference"},
+		{label: "Settings", icon: "settings", path: accountPath, also: []string{settingsPath}},
+		{label: "API reference", icon: "reference", path: referencePath},
 	}},
 }
 
@@ -127,5 +127,5 @@ func (v *visit) organizationName(id string) (string, error) {
 // waiting counts what the user could act on, by the path of its section.
 func (v *visit) waiting() (map[string]int, error) {
 	approvals, err := v.console.Gate.CountPending(v.ctx(), v.caller())
-	return map[string]int{"/approvals": approvals, serversPath: v.console.Servers.CountUpdates(v.caller())}, err
+	return map[string]int{approvalsPath: approvals, serversPath: v.console.Servers.CountUpdates(v.caller())}, err
 }

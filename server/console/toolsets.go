@@ -179,10 +179,7 @@ func (c *Console) editToolset(v *visit, set api.Toolset) error {
 	} else if err := v.readRules(&set); err != nil || v.form.Has("preview") {
 		return c.showEditor(v, set, err)
 	}
-	err := v.change("updateToolset", rulesOf(set), func() error {
-		_, err := c.Toolsets.Update(v.ctx(), v.caller(), set.ID, rulesOf(set))
-		return err
-	}, set.ID)
+	err := v.change("updateToolset", rulesOf(set), func() error { return errorOf(c.Toolsets.Update(v.ctx(), v.caller(), set.ID, rulesOf(set))) }, set.ID)
 	if err != nil {
 		return c.showEditor(v, set, err)
 	}
