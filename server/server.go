@@ -1,5 +1,5 @@
 // Package server is the gateway's HTTP edge. It wires the parts together and plugs them into the stubs that
-// are generated from the contract, with one file of handlers for each of the contract's tags.
+// are generated from the contract, whose tags name the files of handlers.
 package server
 
 import (
