@@ -32,6 +32,8 @@ func (b *browser) inspect(name string) {
 		backgrounds[scheme] = evaluate[string](b, "getComputedStyle(document.body).backgroundColor")
 		for _, width := range []int64{phoneWidth, desktopWidth} {
 			act(b, chromedp.EmulateViewport(width, screenHeight))
+			// No real window has two sizes within one frame, and a page that follows its size would miss one.
+			evaluate[bool](b, "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done(true))))")
 			if got := evaluate[int64](b, "document.documentElement.scrollWidth"); got > width {
 				b.t.Errorf("the %s page is %d pixels wide on a screen of %d", name, got, width)
 			}
