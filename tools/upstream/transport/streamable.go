@@ -24,6 +24,8 @@ type Streamable struct {
 	session atomic.Pointer[http.Header]
 	// listening is set while messages may arrive outside the reply to a POST.
 	listening atomic.Bool
+	// lost is set once a request has found the session gone.
+	lost atomic.Bool
 }
 
 // NewStreamable returns a transport that has sent nothing yet.
@@ -109,7 +111,9 @@ func (e exchange) post(body []byte, header http.Header) error {
 // refused tells a forgotten session from an error that is the request's own.
 func (e exchange) refused(refusal *StatusError) error {
 	own := refusal.answers(e.id)
-	if e.HasSession() && refusal.mayMeanLostSession() && (!own || e.pingIsRefused()) {
+	// A server with one session for all may accept the ping because a new handshake has followed that loss.
+	if e.HasSession() && refusal.mayMeanLostSession() && (!own || e.pingIsRefused() || e.lost.Load()) {
+		e.lost.Store(true)
 		return ErrSessionLost
 	}
 	if !own || refusal.Status == http.StatusUnauthorized || refusal.Cause != nil {
@@ -223,6 +227,7 @@ func (s *Streamable) keepListening(response *http.Response, events *wire.EventRe
 		case refusal != nil && events.LastID != "":
 			events.LastID = "" // Only the place in the stream may be gone.
 		case refusal != nil && refusal.mayMeanLostSession():
+			s.lost.Store(true)
 			s.inbox.Fail(ErrSessionLost)
 			return
 		case errors.Is(err, ErrNotSent), refusal != nil && refusal.Status == http.StatusUnauthorized:
