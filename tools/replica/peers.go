@@ -88,6 +88,13 @@ func (s *Set) peer(id string) *peer {
 	return nil
 }
 
+// IsElsewhere reports whether an id is that of another replica. One at this replica's own address is its
+// predecessor, whose lease has yet to run out.
+func (s *Set) IsElsewhere(id string) bool {
+	other := s.peer(id)
+	return id != s.id && (other == nil || other.address.String() != s.Address.String())
+}
+
 // Others returns the ids of the other replicas, oldest first.
 func (s *Set) Others() (ids []string) {
 	for _, p := range *s.peers.Load() {

@@ -96,7 +96,7 @@ func (h *Hosts) shareLink(id string) (ended func()) {
 // relay returns nil unless another replica reaches a host.
 func (h *Hosts) relay(id string) link.Relay {
 	holder := h.holder(id)
-	if holder == "" || holder == h.catalog.Replicas.ID() {
+	if holder == "" || !h.catalog.Replicas.IsElsewhere(holder) {
 		return nil
 	}
 	return func(ctx context.Context, message []byte, read func(io.Reader) error) error {
