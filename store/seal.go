@@ -78,7 +78,8 @@ func (s *Sealer) seal(plain []byte, purpose Hash) string {
 
 func (s *Sealer) open(sealed string) (plain []byte, purpose Hash, err error) {
 	data, err := base64.RawURLEncoding.Strict().DecodeString(sealed)
-	if err != nil || len(data) < nonceEnd {
+	// The decoder skips line breaks, which would give one session id many spellings.
+	if err != nil || len(data) < nonceEnd || len(sealed) != base64.RawURLEncoding.EncodedLen(len(data)) {
 		return nil, purpose, ErrBrokenSeal
 	}
 	if plain, err = s.aead.Open(nil, data[nonceStart:nonceEnd], data[nonceEnd:], data[:nonceStart]); err != nil {

@@ -34,6 +34,7 @@ func spliced(token string, at, length uint8, with string) string {
 func FuzzSessionID(f *testing.F) {
 	f.Add("2025-11-25", uint8(3), "other", uint8(0), uint8(0), "replica.")
 	f.Add("", uint8(0), "user org", uint8(9), uint8(255), "")
+	f.Add("0", uint8(0), "other", uint8(0), uint8(0), "\r")
 	f.Fuzz(func(t *testing.T, version string, can uint8, other string, at, length uint8, with string) {
 		d, agreed := newTestDispatcher(t), terms{version, wire.Capabilities(can)}
 		id := d.newSessionID(exchangeOf("user"), agreed)
@@ -55,6 +56,7 @@ func FuzzSessionID(f *testing.F) {
 func FuzzRequestState(f *testing.F) {
 	f.Add("state", "other", uint8(0), uint8(0), "replica.")
 	f.Add("", "same", uint8(200), uint8(1), "A")
+	f.Add("0", "other", uint8(5), uint8(0), "\n")
 	f.Fuzz(func(t *testing.T, state, other string, at, length uint8, with string) {
 		if !utf8.ValidString(state) || !utf8.ValidString(other) {
 			t.Skip()
