@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -260,9 +261,13 @@ func TestAClientIsSentToThePageAndAnswersTheToolUnderOneApproval(t *testing.T) {
 			definition.Approval = new(api.ApprovalLevelWrites)
 			g.Add("kid", definition)
 			browser, links, button := g.Browser(), 0, "Approve"
+			// A call goes on at the decision, while the browser still loads the page that follows.
+			var browsing sync.Mutex
 			client := NewClient(&mcp.ClientOptions{
 				Capabilities: &mcp.ClientCapabilities{Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}}},
 				ElicitationHandler: func(_ context.Context, r *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+					browsing.Lock()
+					defer browsing.Unlock()
 					if r.Params.URL == "" {
 						return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"answer": r.Params.Message}}, nil
 					} else if links++; button == "" {
@@ -273,11 +278,16 @@ func TestAClientIsSentToThePageAndAnswersTheToolUnderOneApproval(t *testing.T) {
 				},
 			})
 			session, arguments := g.WithScopes(tools.ScopeMCP).Connect(client, "/mcp", versions[0]), map[string]string{"text": "why?"}
-			wantText(t, CallText(t, session, "kid__ask", arguments), `"answer":"why?"`)
-			button = "Deny"
-			wantText(t, CallText(t, session, "kid__ask", arguments), "error", "denied")
-			button = ""
-			if wantText(t, CallText(t, session, "kid__ask", arguments), "error", tools.ApprovalPath, "call again"); links != 3 {
+			callAndThen := func(next string) string {
+				text := CallText(t, session, "kid__ask", arguments)
+				browsing.Lock()
+				defer browsing.Unlock()
+				button = next
+				return text
+			}
+			wantText(t, callAndThen("Deny"), `"answer":"why?"`)
+			wantText(t, callAndThen(""), "error", "denied")
+			if wantText(t, callAndThen(""), "error", tools.ApprovalPath, "call again"); links != 3 {
 				t.Errorf("three calls showed %d links", links)
 			}
 		})
